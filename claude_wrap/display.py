@@ -1,0 +1,102 @@
+"""A run's phase in words: for the title, the status line, stderr and `status`."""
+
+from __future__ import annotations
+
+import math
+import time
+
+from claude_wrap.errors import printable
+from claude_wrap.policy.model import QUIET_PHASES, WINDOWS, Log, Phase
+from claude_wrap.policy.shutdown import is_armed
+from claude_wrap.policy.step import Step
+
+SHORT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
+VERBS = {"waiting": "resumes", "paused": "goes on", "shutdown": "powers off"}
+YELLOW, DIM, PLAIN = "\x1b[33m", "\x1b[2m", "\x1b[0m"
+
+
+def countdown(seconds: float) -> str:
+    minutes, second = divmod(max(0, math.ceil(seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    if hours >= 24:
+        return f"{hours // 24}d {hours % 24}h"
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def span(seconds: float) -> str:
+    """Coarser, for places that are redrawn only every few seconds."""
+    seconds = max(0, round(seconds))
+    if seconds < 90:
+        return f"{seconds}s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return countdown(hours * 3600) if hours >= 24 else f"{hours}h {minutes}m" if hours else f"{minutes}m"
+
+
+def clock(at: float, now: float) -> str:
+    then = time.localtime(at)
+    of_day = f"{then.tm_hour % 12 or 12}:{then.tm_min:02}{'am' if then.tm_hour < 12 else 'pm'}"
+    return of_day if abs(at - now) < 20 * 3600 else f"{time.strftime('%b', then)} {then.tm_mday}, {of_day}"
+
+
+def sentence(log: Log, now: float) -> str:
+    return log.reason if log.at is None else f"{log.reason} {clock(log.at, now)}"
+
+
+def describe(phase: Phase, now: float) -> str:
+    if phase.name in VERBS and phase.due:
+        return f"{phase.note} · {VERBS[phase.name]} at {clock(phase.due, now)}"
+    if phase.name == "idle" and phase.due:
+        return f"idle · handoff at {clock(phase.due, now)}"
+    return {
+        "confirming": f"checking the {phase.note}",
+        "held": f"resume held: {phase.note}",
+        "cancelled": "resume cancelled",
+        "stopped": f"not resuming: {phase.note}",
+        "braked": f"brake on: {phase.note}",
+        "draining": f"shutting down once all runs have saved: {phase.note}",
+    }.get(phase.name, phase.name)
+
+
+def _way_out(phase: Phase, has_keys: bool) -> str:
+    if not has_keys or phase.name == "braked":
+        return "claude-wrapctl dismiss ends it" if phase.name not in ("stopped", "cancelled") else ""
+    if phase.name in ("draining", "shutdown"):
+        return "any key cancels"
+    return {"cancelled": "F4 restores it", "stopped": ""}.get(phase.name, "F4 cancels")
+
+
+def title(phase: Phase, now: float) -> str:
+    """Empty while the title is Claude's to set."""
+    if phase.name in (*QUIET_PHASES, "confirming"):
+        return ""
+    lead = f"⏳ {countdown(phase.due - now)} ·" if phase.due else "⏸"
+    return printable(" · ".join(filter(None, (f"{lead} {describe(phase, now)}", _way_out(phase, True)))))
+
+
+def status_row(phase: Phase, view: Step) -> str:
+    config = view.config
+    armed = config.guards_tools or config.handoff.idle
+    quiet = phase.name in QUIET_PHASES
+    if config.display.statusline == "never" or (quiet and not armed and config.display.statusline == "auto"):
+        return ""
+    if not quiet:
+        left = f"⏳ {span(phase.due - view.now)}" if phase.due else ""
+        parts = (left, describe(phase, view.now), _way_out(phase, view.run.surface == "terminal"))
+        return f"{YELLOW}{printable(' · '.join(filter(None, parts)))}{PLAIN}"
+    return f"{DIM}{' · '.join(['claude-wrap', *(['off'] if view.off else _armed_parts(phase, view))])}{PLAIN}"
+
+
+def _armed_parts(phase: Phase, view: Step) -> list[str]:
+    config, parts = view.config, []
+    for window in WINDOWS:
+        reading = view.reading(window)
+        used = f"{'~' * ('estimate' in reading.source)}{reading.percent:.0f}%" if reading else "unknown"
+        parts.append(f"{SHORT_NAMES[window]} {used}")
+    if config.brake.enabled:
+        parts.append("brake on" if any(map(view.reading, WINDOWS)) else "brake blind")
+    if config.shutdown.enabled:
+        when = "when done" if config.shutdown.when == "done" else f"at {config.shutdown.five_hour:g}%"
+        parts.append(f"shutdown {when}{'' if is_armed(view) else ' (practice)'}")
+    if config.handoff.idle:
+        parts.append(f"handoff at {clock(phase.due, view.now)}" if phase.due else "idle handoff on")
+    return parts

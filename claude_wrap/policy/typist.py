@@ -1,0 +1,179 @@
+"""Turns an errand into keys. Each key follows a look at the screen, and is checked on the next.
+
+Pure, like the rest of the policy: the driver calls `look` with each current reading.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from typing import Literal, TypeVar
+
+from claude_wrap.policy.model import IDLE_BOX, WINDOWS, Bar, Done, Errand, Screen
+
+ENTER, ESCAPE, STASH, DOWN, BACKSPACE = b"\r", b"\x1b", b"\x13", b"\x1b[B", b"\x7f"
+ECHO = 3.0
+BEFORE_ENTER = 0.15  # Enter in the same read as the text would be taken as part of a paste
+AFTER_ESCAPE = 0.8  # two within 700 ms open Rewind
+PANEL_OPENS, PANEL_SETTLES, PANEL_LOADS = 5.0, 1.0, 8.0
+MOST_SCROLLS = 40
+
+T = TypeVar("T")
+Script = Generator[bytes | None, None, T]
+Outcome = Literal["done", "failed", "unsure"]
+
+
+def shows(screen: Screen, text: str) -> bool:
+    """Whether the box holds just this text. It wraps anywhere, and shows only the end of a long one."""
+    seen, wanted = "".join(screen.draft.split()), "".join(text.split())
+    return bool(wanted) and wanted.endswith(seen) and len(seen) >= min(len(wanted), 60)
+
+
+class Typist:
+    def __init__(self) -> None:
+        self._script: Script[Done] | None = None
+        self._screen, self._now, self._hurry = Screen(), 0.0, False
+        self._unseen = ""  # pasted, and never seen to arrive: it may turn up later
+
+    @property
+    def working(self) -> bool:
+        return self._script is not None
+
+    def begin(self, errand: Errand) -> None:
+        self._script = self._run(errand)
+
+    def abandon(self) -> None:
+        self._script = None
+
+    def look(self, screen: Screen, now: float, hurry: bool = False) -> bytes | Done | None:
+        """Keys to press now, the errand's end, or None to be shown the screen again."""
+        assert self._script
+        self._screen, self._now, self._hurry = screen, now, hurry
+        try:
+            return next(self._script)
+        except StopIteration as end:
+            self._script = None
+            done: Done = end.value
+            return done
+
+    def _run(self, errand: Errand) -> Script[Done]:
+        if errand.purpose == "usage":
+            return (yield from self._read_usage())
+        if errand.purpose == "close":
+            return Done("done" if (yield from self._close(errand.text)) else "failed")
+        if errand.purpose == "own_wait":
+            return Done((yield from self._end_own_wait()))
+        return Done((yield from self._submit(errand.text)))
+
+    def _until(self, holds: Callable[[Screen], object], seconds: float) -> Script[bool]:
+        deadline = self._now + seconds
+        while not holds(self._screen):
+            if self._now >= deadline:
+                return False
+            yield None
+        return True
+
+    def _pause(self, seconds: float) -> Script[bool]:
+        return self._until(lambda _: False, seconds)
+
+    def _stash(self) -> Script[bool]:
+        """True if a draft was put away. A second stash would destroy the first."""
+        if self._screen.view != "draft" or self._screen.stashed:
+            return False
+        yield STASH
+        return (yield from self._until(lambda screen: screen.stashed or screen.view == "empty", ECHO))
+
+    def _unstash(self, stashed: bool) -> Script[None]:
+        if stashed and self._screen.view == "empty":
+            yield STASH
+            yield from self._until(lambda screen: screen.draft, ECHO)
+
+    def _submit(self, text: str) -> Script[Outcome]:
+        stashed = False
+        if self._screen.view not in IDLE_BOX or (self._screen.draft and self._screen.stashed):
+            return "failed"
+        if not (self._unseen == text and shows(self._screen, text)):
+            draft = self._screen.draft
+            stashed = yield from self._stash()
+            # Without colours a hint looks like a draft and cannot be stashed. Our text replaces a hint.
+            unmoved = not stashed and self._screen.draft == draft and not shows(self._screen, text)
+            if self._screen.view not in IDLE_BOX or (self._screen.draft and not unmoved and not stashed):
+                return "failed"
+            # As a paste, it is text in vim's NORMAL mode too. A space closes the list of commands.
+            pasted = text + " " * (text.startswith("/") and " " not in text)
+            before, self._unseen = self._screen.draft, text
+            yield b"\x1b[200~" + pasted.encode() + b"\x1b[201~"
+            yield from self._until(lambda screen: screen.draft != before, ECHO)
+            yield from self._until(lambda screen: shows(screen, text), ECHO / 3)
+            yield from self._pause(BEFORE_ENTER)
+            if self._screen.view != "draft" or not shows(self._screen, text):
+                yield from self._take_back(pasted, before)
+                yield from self._unstash(stashed)
+                return "failed"
+        self._unseen, turns = "", self._screen.turns
+
+        def left_the_box(screen: Screen) -> bool:
+            return screen.turns != turns or screen.view != "draft" or not shows(screen, text)
+
+        # The stash comes back after a submit, and may read the same as our text: then never press twice.
+        for _ in range(1 if stashed or self._screen.stashed else 2):
+            yield ENTER
+            if (yield from self._until(left_the_box, ECHO)):
+                return "done"
+        return "unsure"
+
+    def _take_back(self, pasted: str, before: str) -> Script[None]:
+        draft = self._screen.draft
+        ours = "".join(pasted.split()) in "".join(draft.split()) or shows(self._screen, pasted)
+        if ours and draft != before and self._screen.view in ("draft", "busy"):
+            self._unseen = ""
+            for _ in pasted:
+                yield BACKSPACE
+                if self._screen.view not in ("draft", "busy"):
+                    break
+            yield from self._pause(BEFORE_ENTER)
+
+    def _close(self, view: str) -> Script[bool]:
+        for _ in range(2):
+            if self._screen.view != view:
+                break
+            yield ESCAPE
+            yield from self._pause(AFTER_ESCAPE)
+            yield from self._until(lambda screen: screen.view != view, ECHO)
+        return self._screen.view != view
+
+    def _read_usage(self) -> Script[Done]:
+        if (yield from self._submit("/usage")) != "done":
+            return Done("failed")
+        if not (yield from self._until(lambda screen: screen.view == "usage_panel", PANEL_OPENS)):
+            return Done("failed")
+        yield from self._until(lambda _: self._hurry, PANEL_SETTLES)
+        bars: dict[str, Bar] = {}
+        stale, scrolls, deadline = False, 0, self._now + PANEL_LOADS
+        while self._screen.view == "usage_panel" and self._now < deadline and not self._hurry:
+            if self._screen.bars_state != "loading":
+                bars |= self._screen.bars or {}
+                stale |= self._screen.bars_state == "stale"
+                if len(bars) == len(WINDOWS):
+                    break
+                if self._screen.more_below and scrolls < MOST_SCROLLS:
+                    scrolls += 1
+                    yield DOWN
+            yield from self._pause(0.1)
+        yield from self._close("usage_panel")
+        if stale:  # an old reading can still confirm, since usage does not fall within a window
+            bars = {window: bar for window, bar in bars.items() if bar.percent >= 100}
+        return Done("done", bars)
+
+    def _end_own_wait(self) -> Script[Outcome]:
+        stashed = yield from self._stash()
+        was_inserting = self._screen.vim_insert
+        for _ in range(1 + was_inserting):  # in vim the first only leaves INSERT mode
+            if self._screen.view == "empty" and self._screen.own_wait == "armed":
+                yield ESCAPE
+                yield from self._pause(AFTER_ESCAPE)
+        yield from self._until(lambda screen: screen.own_wait != "armed", ECHO / 3)
+        if was_inserting and self._screen.view == "empty" and not self._screen.vim_insert:
+            yield b"i"
+            yield from self._until(lambda screen: screen.vim_insert, ECHO / 3)
+        yield from self._unstash(stashed)
+        return "failed" if self._screen.own_wait == "armed" else "done"
