@@ -1,0 +1,18 @@
+"""The screen at one moment, as plain data."""
+
+from typing import NamedTuple
+
+# Non-characters, which no program prints. Each follows the character that it describes.
+DIM, INVERSE = "\ufdd0", "\ufdd1"
+
+
+class Snapshot(NamedTuple):
+    rows: list[str]
+    above: list[str]  # what has scrolled off the top
+    title: str = ""
+    turns: int = 0  # how often the title has turned busy
+    busy_title: bool = False
+
+
+def plain(row: str) -> str:
+    return row.replace(DIM, "").replace(INVERSE, "").rstrip(" ")
