@@ -1,0 +1,122 @@
+"""What both back ends share: bytes pass first, and a watcher on another thread looks later."""
+
+from __future__ import annotations
+
+import threading
+import time
+from _queue import SimpleQueue
+from abc import ABC, abstractmethod
+
+from claude_wrap.terminal.backlog import Backlog
+from claude_wrap.terminal.keys import Keyboard
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+LONGEST_KEY_HOLD = 3.0
+SHORT_WAIT = 0.03  # for the rest of a key sequence, or for the watcher to finish typing
+
+
+class Relay(ABC):
+    def __init__(self) -> None:
+        self.backlog = Backlog()
+        self.keyboard = Keyboard()
+        self.inbox: SimpleQueue[object] = SimpleQueue()  # the watcher sleeps on this
+        self.stirred = False  # bytes have passed since the watcher last looked
+        self.hung_up = False
+        self.resizes = 0
+        self.keys_waiting_since = 0.0
+        self.outside_transaction = threading.Lock()  # so a Ctrl-Z never freezes other runs' state
+        self._claimed = False
+        self._input_lock = threading.Lock()
+        self._output_lock = threading.Lock()
+
+    @abstractmethod
+    def start(self, argv: list[str], env: dict[str, str], if_killed: Callable[[], None]) -> None:
+        """Starts the child. `if_killed` cleans up, where possible, should this process be killed."""
+
+    @abstractmethod
+    def run(self) -> int:
+        """Relays until the child ends, and restores the terminal. A signal's number is negative."""
+
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """Columns and rows."""
+
+    @abstractmethod
+    def _to_child(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _to_terminal(self, data: bytes) -> None: ...
+
+    def _input_is_drained(self) -> bool:
+        return True
+
+    # The relay's side.
+
+    def _from_child(self, data: bytes) -> None:
+        with self._output_lock:
+            self._to_terminal(data)
+            self.backlog.add(data)
+        if not self.stirred:
+            self._stir()
+
+    def _from_user(self, data: bytes) -> bool:
+        """Forwards keys. False means that the watcher is typing: offer them again shortly."""
+        with self._input_lock:
+            if self._claimed:
+                self.keys_waiting_since = self.keys_waiting_since or time.monotonic()
+                if time.monotonic() - self.keys_waiting_since < LONGEST_KEY_HOLD:
+                    return False
+                self._claimed = False
+            self._to_child(self.keyboard.feed(data))
+        if not self.stirred:
+            self._stir()
+        return True
+
+    def _stir(self) -> None:
+        self.stirred = True
+        self.inbox.put(None)
+
+    def _resized(self) -> None:
+        self.resizes += 1
+        self._stir()
+
+    def _leave_screen(self) -> None:
+        """Turns off the modes that a killed child left on. Nothing is shown after this."""
+        with self._output_lock:
+            self._to_terminal(self.backlog.close())
+
+    # The watcher's side.
+
+    def claim_keyboard(self, presses_seen: int) -> bool:
+        """Holds the user's keys back, unless there were some that the watcher has not seen."""
+        with self._input_lock:
+            keyboard = self.keyboard
+            self._claimed = keyboard.presses == presses_seen and keyboard.at_rest and self._input_is_drained()
+            self.keys_waiting_since = 0.0
+            return self._claimed
+
+    def release_keyboard(self) -> None:
+        self._claimed = False
+
+    def press(self, keys: bytes) -> bool:
+        """Types, if the keyboard is still claimed."""
+        with self._input_lock:
+            if self._claimed:
+                self._to_child(keys)
+            return self._claimed
+
+    def show(self, sequence: bytes) -> bool:
+        """Writes to the terminal, only right after the last byte that the watcher has taken."""
+        if not self._output_lock.acquire(blocking=False):
+            return False
+        try:
+            if len(self.backlog) or self.backlog.closed:
+                return False
+            self._to_terminal(sequence)
+            self.backlog.modes.feed(sequence)
+            return True
+        finally:
+            self._output_lock.release()

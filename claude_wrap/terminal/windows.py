@@ -1,0 +1,154 @@
+"""The relay on Windows, over ConPTY. Reads there block with no timeout, so each has a thread."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from queue import Empty, Queue
+from typing import TYPE_CHECKING
+
+from claude_wrap.errors import UserError
+from claude_wrap.terminal.relay import SHORT_WAIT, Relay
+
+if TYPE_CHECKING:
+    from claude_wrap.terminal.console import Console
+
+POLL = 0.1  # Windows has no signal for a resize or a child's end
+LAST_OUTPUT = 0.3
+OPENING = 128  # ConPTY's first sequences, before any of the child's
+ASK_ATTRIBUTES, ATTRIBUTES = "\x1b[c", "\x1b[?1;0c"
+# In win32-input-mode a lone Esc could be taken for the start of a sequence, and held.
+ESCAPE_KEY = b"\x1b[27;1;27;1;0;1_\x1b[27;1;27;0;0;1_"
+HUNG_UP = 129
+
+
+class ConPty:
+    """`winpty.PTY` in bytes. Its `PtyProcess` is not used, since that relays through an open TCP port."""
+
+    def __init__(self, argv: list[str], env: dict[str, str], size: tuple[int, int], folder: str) -> None:
+        import winpty
+
+        self._error = winpty.WinptyError
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._opening = OPENING
+        block = "".join(f"{name}={env[name]}\0" for name in sorted(env, key=str.upper))
+        try:
+            self._pty = winpty.PTY(*size, backend=winpty.Backend.ConPTY)
+            # It joins these two with a space and quotes neither.
+            self._pty.spawn(
+                subprocess.list2cmdline(argv[:1]), subprocess.list2cmdline(argv[1:]), folder, block
+            )
+        except self._error as error:
+            raise UserError(f"{argv[0]} cannot be started: {error}. Reinstall Claude Code.") from None
+        self.pid: int = self._pty.pid
+
+    def read(self) -> bytes:
+        """Empty at the end."""
+        try:
+            while not (text := self._answered(self._pty.read(blocking=True))):
+                if self._pty.iseof():
+                    break
+                time.sleep(0.001)
+        except self._error:
+            return b""
+        return text.encode(errors="replace")
+
+    def _answered(self, text: str) -> str:
+        """ConPTY stalls for 3 s unless its opening question is answered."""
+        if self._opening > 0 and ASK_ATTRIBUTES in text[: self._opening]:
+            self._opening = 0
+            self._pty.write(ATTRIBUTES)
+            return text.replace(ASK_ATTRIBUTES, "", 1)
+        self._opening -= len(text)
+        return text
+
+    def write(self, data: bytes) -> None:
+        try:
+            if text := self._decoder.decode(data):
+                self._pty.write(text)
+        except self._error:  # the child has ended
+            return
+
+    def resize(self, columns: int, rows: int) -> None:
+        try:
+            self._pty.set_size(columns, rows)
+        except self._error:  # the child has ended
+            return
+
+    def status(self) -> int | None:
+        return None if self._pty.isalive() else int(self._pty.get_exitstatus() or 0)
+
+
+class WindowsRelay(Relay):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+        self._keys: Queue[bytes] = Queue(16)
+
+    def size(self) -> tuple[int, int]:
+        return self._console.size()
+
+    def start(self, argv: list[str], env: dict[str, str], if_killed: Callable[[], None]) -> None:
+        """Windows itself ends the child when this process is killed, as ConPTY closes with it."""
+        self._size = self.size()
+        self._child = ConPty(argv, env, self._size, os.getcwd())
+
+    def run(self) -> int:
+        with self._console.raw(on_close=self._hang_up):
+            output = threading.Thread(target=self._pump_output, daemon=True)
+            output.start()
+            threading.Thread(target=self._pump_keys, daemon=True).start()
+            try:
+                while (status := self._child.status()) is None and not self.hung_up:
+                    self._pass_keys()
+                    if (size := self.size()) != self._size:
+                        self._size = size
+                        self._child.resize(*size)
+                        self._resized()
+                passed = -1
+                while (
+                    output.is_alive()
+                    and not self.hung_up
+                    and (passed != self.backlog.total or self._output_lock.locked())
+                ):
+                    passed = self.backlog.total
+                    output.join(LAST_OUTPUT)
+                return HUNG_UP if status is None else status
+            finally:
+                self._leave_screen()
+
+    def press(self, keys: bytes) -> bool:
+        return super().press(ESCAPE_KEY if keys == b"\x1b" else keys)
+
+    def _pass_keys(self) -> None:
+        try:
+            keys = self._keys.get(timeout=SHORT_WAIT if self.keyboard.partial else POLL)
+        except Empty:
+            keys = b""
+        while (keys or self.keyboard.partial) and not self._from_user(keys):
+            time.sleep(SHORT_WAIT)
+
+    def _pump_keys(self) -> None:
+        while keys := self._console.read():
+            self._keys.put(keys)
+        self._hang_up()
+
+    def _pump_output(self) -> None:
+        while data := self._child.read():
+            self._from_child(data)
+
+    def _hang_up(self) -> None:
+        self.hung_up = True
+
+    def _to_child(self, data: bytes) -> None:
+        self._child.write(data)
+
+    def _to_terminal(self, data: bytes) -> None:
+        try:
+            self._console.write(data)
+        except OSError:
+            self._hang_up()
