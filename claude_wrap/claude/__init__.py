@@ -1,0 +1,1 @@
+"""What is known of Claude Code's machine interface: arguments, settings, hooks, transcripts."""

@@ -1,0 +1,62 @@
+"""Finds the real `claude`, and never the wrapper under that name."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from claude_wrap.errors import UserError
+
+INSTALLED_OFF_PATH = ("~/.local/bin", "~/.claude/local")  # where Claude's own installers put it
+RUNS_WRAPPER = rb"from claude_wrap\.|claude-wrap(\.exe)?[\"']?(\s|$)"
+LARGEST_SHIM = 200_000
+
+
+def find_claude() -> list[str]:
+    """The words that start Claude."""
+    windows = sys.platform == "win32"
+    suffixes = windows_suffixes(os.environ.get("PATHEXT", "")) if windows else [""]
+    for folder in (*os.get_exec_path(), *map(os.path.expanduser, INSTALLED_OFF_PATH)):
+        for suffix in suffixes:
+            path = os.path.join(folder.strip('"'), "claude" + suffix)
+            if folder and os.path.isfile(path) and os.access(path, os.X_OK) and not _is_wrapper(path):
+                return behind_shim(path) if suffix in (".cmd", ".bat") else [os.path.abspath(path)]
+    raise UserError(
+        "`claude` is not on PATH. Install Claude Code with `npm install -g @anthropic-ai/claude-code`."
+    )
+
+
+def windows_suffixes(pathext: str) -> list[str]:
+    listed = (pathext or ".COM;.EXE;.BAT;.CMD").lower().split(";")
+    return [suffix for suffix in listed if suffix in (".com", ".exe", ".bat", ".cmd")]
+
+
+def behind_shim(path: str) -> list[str]:
+    """The program that an npm shim starts. Through cmd.exe, `&` and `%` in a prompt would be code."""
+    folder = os.path.dirname(path)
+    with open(path, encoding="utf-8", errors="replace") as file:
+        targets = re.findall(r'"%(?:dp0%|~dp0)\\?([^"]+)"\s+%\*', file.read())
+    target = os.path.join(folder, *targets[-1].split("\\")) if targets else ""
+    if os.path.isfile(target):
+        if target.lower().endswith(".exe"):
+            return [target]
+        from shutil import which
+
+        if node := which("node.exe", path=os.pathsep.join([folder, *os.get_exec_path()])):
+            return [node, target]
+    raise UserError(
+        f"{path} is not an npm shim that works, and cmd.exe cannot pass a prompt safely. "
+        "Put the folder of claude.exe earlier on PATH."
+    )
+
+
+def _is_wrapper(path: str) -> bool:
+    if os.path.getsize(path) > LARGEST_SHIM:
+        return False
+    try:
+        with open(path, "rb") as file:
+            script = file.read()
+    except OSError:  # it can be run and not read
+        return False
+    return (b"claude-wrap" in script or b"claude_wrap" in script) and bool(re.search(RUNS_WRAPPER, script))

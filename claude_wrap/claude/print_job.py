@@ -1,0 +1,122 @@
+"""A print-mode job across several processes: how each ended, and the arguments for the next."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import uuid
+from typing import Any, NamedTuple
+
+from claude_wrap.claude import transcripts
+from claude_wrap.claude.arguments import ARITY, Arguments, arity_from_help
+from claude_wrap.claude.payloads import bars_from, dig, number, text
+from claude_wrap.policy.model import Usage
+
+CHOOSE_CONVERSATION = ("-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport")
+FIRST_TIME_ONLY = (
+    "", "--", "--settings", "--fork-session", "-w", "--worktree", "--init", "--maintenance", "--file",
+    "--resume-session-at", "--rewind-files", *CHOOSE_CONVERSATION,
+)  # fmt: skip
+BUDGETS = ("--max-turns", "--max-budget-usd")
+
+
+class Outcome(NamedTuple):
+    message: str
+    error: str = ""  # Claude's name for the refusal that ended it
+    resets_at: float | None = None
+    served: bool = False
+
+
+def _json(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def is_failed_result(line: bytes) -> bool:
+    record = _json(line) if b'"is_error":true' in line else None
+    return text(record, "type") == "result"
+
+
+def usage_in(line: bytes) -> Usage | None:
+    record = _json(line) if b'"rate_limit_event"' in line[:60] else None
+    bars = bars_from(dig(record, "rate_limit_info", "unifiedWindows"), "utilization", "resetsAt", scale=100)
+    return Usage(bars, "stream") if bars else None
+
+
+class PrintJob:
+    def __init__(self, claude: list[str], arguments: Arguments) -> None:
+        self._claude, self._arguments = claude, arguments
+        self._form = arguments.value("--output-format") or "text"
+        self.streams = self._form == "stream-json"
+        named = "" if arguments.has("--fork-session") else arguments.value("-r", "--resume")
+        self.session, self.transcript = arguments.value("--session-id") or named or "", ""
+        self._left = {flag: _amount(arguments.value(flag) or "") for flag in BUDGETS if arguments.has(flag)}
+
+    def first_words(self) -> list[str]:
+        """Naming the conversation finds it again even where hooks are off."""
+        if self._arguments.has(*CHOOSE_CONVERSATION, "--no-session-persistence"):
+            return []
+        self.session = str(uuid.uuid4())
+        return ["--session-id", self.session]
+
+    def conclude(self, output: bytes, status: int, started: float, session: str, transcript: str) -> Outcome:
+        """`session` and `transcript` are what a hook has said, if one has."""
+        result = _json(output) if self._form != "text" else None
+        result = result[-1] if isinstance(result, list) and result else result  # with --verbose
+        self.session = session or text(result, "session_id") or self.session
+        self.transcript = transcript if os.path.isfile(transcript) else transcripts.find(self.session)
+        spent = transcripts.spending(self.transcript, started) if status or self._left else None
+        if spent:
+            self._spend(spent, number(result, "total_cost_usd"))
+        served = bool(spent and spent.turns) or not status
+        last = transcripts.last_response(self.transcript) if status > 0 else None
+        if last and last.error and last.at >= started:
+            return Outcome(last.message, last.error, last.resets_at, served)
+        message = text(result, "result") if self._form != "text" else output[-4000:].decode(errors="replace")
+        code = number(result, "api_error_status") or 0
+        error = "rate_limit" if code == 429 else "server_error" if code >= 500 else ""
+        return Outcome(
+            message, error or ("unknown" if status > 0 and not self.transcript else ""), None, served
+        )
+
+    def _spend(self, spent: transcripts.Spending, reported_cost: float | None) -> None:
+        cost = spent.cost_after if reported_cost is None else reported_cost
+        used = {
+            "--max-turns": spent.turns,
+            "--max-budget-usd": None if cost is None else cost - spent.cost_before,
+        }
+        for flag, left in self._left.items():
+            amount = used[flag] if spent.turns or used[flag] is not None else 0
+            self._left[flag] = None if left is None or amount is None else left - max(0, amount)
+
+    def obstacle(self) -> str:
+        """Why the job cannot go on, or ""."""
+        if not self.transcript:
+            return "the conversation is not saved"
+        for flag, left in self._left.items():
+            if left is None:
+                return f"what is left of {flag} is not known. With --output-format json it would be"
+            if left <= 0:
+                return f"{flag} is used up"
+        return ""
+
+    def resume_words(self) -> list[str]:
+        """The prompt is left out, so the job is never started over."""
+        arguments = self._arguments
+        if any(flag not in ("", "--", *ARITY) for flag, _, _ in arguments.items):
+            listing = subprocess.run([*self._claude, "--help"], stdin=subprocess.DEVNULL, capture_output=True)
+            arguments = Arguments(
+                arguments.without(), arity_from_help(listing.stdout.decode(errors="replace"))
+            )
+        budgets = [word for flag, left in self._left.items() for word in (flag, f"{left:.10g}")]
+        return ["--resume", self.session, *budgets, *arguments.without(*FIRST_TIME_ONLY, *BUDGETS)]
+
+
+def _amount(written: str) -> float | None:
+    try:
+        return float(written)
+    except ValueError:  # Claude reports it
+        return None

@@ -1,0 +1,78 @@
+"""The `--settings` of one wrapped run: our hooks and status line, beside the user's own."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from claude_wrap import files, paths
+from claude_wrap.claude import settings_files
+from claude_wrap.claude.settings_files import ClaudeSettings
+from claude_wrap.claude.shell import command_line, python_words
+from claude_wrap.errors import UserError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from claude_wrap.claude.arguments import Arguments
+    from claude_wrap.claude.settings_files import Json
+    from claude_wrap.terminal.channel import Channel
+
+WRAPPED = "CLAUDE_WRAP_RUN"  # set for Claude, so that installed hooks stand aside
+TURN_HOOKS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification")
+TOOL_HOOKS = ("PreToolUse", "PostToolBatch")
+HOOK_TIMEOUT = 15
+HOLD_TIMEOUT = 7 * 3600  # the policy ends a hold well before this would let the call through
+REFRESH_SECONDS, GUARDED_REFRESH_SECONDS = 5, 2
+LONGEST_INLINE = 60_000
+
+
+def hook_table(command: str, events: tuple[str, ...]) -> Json:
+    def hook(event: str) -> Json:
+        timeout = HOLD_TIMEOUT if event == "PreToolUse" else HOOK_TIMEOUT
+        return {"type": "command", "command": command, "timeout": timeout}
+
+    return {event: [{"hooks": [hook(event)]}] for event in events}
+
+
+def with_hooks(settings: Json, ours: Json, source: str) -> Json:
+    hooks = settings.get("hooks") or {}
+    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in ours):
+        raise UserError(f'{source}: "hooks" must be an object that holds a list for each event. Mend it.')
+    return settings | {"hooks": hooks | {event: hooks.get(event, []) + ours[event] for event in ours}}
+
+
+def status_line_over(users: Json, command: str, seconds: int) -> Json:
+    """Without a refresh, a countdown would stand still and a background subagent go unmetered."""
+    theirs = users.get("refreshInterval")
+    interval = min(theirs, seconds) if isinstance(theirs, int | float) and theirs >= 1 else seconds
+    return users | {"type": "command", "command": command, "refreshInterval": interval}
+
+
+class RunSettings:
+    """Raises UserError if the user's own --settings is unusable, which Claude reports better."""
+
+    def __init__(self, arguments: Arguments, folder: str) -> None:
+        written = (arguments.value("--settings") or "{}").strip()
+        self._from_file = not written.startswith("{")
+        text = files.read_text(written) if self._from_file else written
+        if text is None:
+            raise UserError(f"{written} does not exist.")
+        self._flag = settings_files.parse(text, "--settings")
+        self.claude = ClaudeSettings(folder, self._flag, arguments.value("--setting-sources"))
+
+    def words(self, channel: Channel, guards_tools: bool) -> list[str]:
+        """Of two --settings only the last counts, so these replace the user's and contain it."""
+        command = command_line(python_words(os.path.join(paths.PACKAGE, "hook_client.py"), channel.address))
+        hooks = hook_table(command, TURN_HOOKS + TOOL_HOOKS * guards_tools)
+        settings = with_hooks(self._flag, hooks, "--settings")
+        refresh = GUARDED_REFRESH_SECONDS if guards_tools else REFRESH_SECONDS
+        settings["statusLine"] = status_line_over(self.claude.status_line(), command, refresh)
+        text = json.dumps(settings)
+        # Inline settings outlive the wrapper, for a conversation that is moved to the background.
+        # But what came from a file may be secret, and must not show in the process list.
+        if self._from_file or len(text) > LONGEST_INLINE or sys.platform == "win32":
+            path = os.path.join(channel.folder, "settings.json")
+            files.replace(path, text.encode())
+            text = path
+        return ["--settings", text]
