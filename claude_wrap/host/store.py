@@ -1,0 +1,190 @@
+"""The state that all runs share, in SQLite: the ledger, the event log and a few indexes."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from claude_wrap import paths
+from claude_wrap.errors import UserError
+from claude_wrap.host.processes import is_alive
+from claude_wrap.policy import codec
+from claude_wrap.policy.ledger import Ledger
+
+FORMAT = 1
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS documents (name TEXT PRIMARY KEY, json TEXT NOT NULL, at REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, at REAL NOT NULL, host TEXT NOT NULL,
+    project TEXT NOT NULL, session TEXT NOT NULL, kind TEXT NOT NULL, reason TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS handoffs (path TEXT PRIMARY KEY, project TEXT NOT NULL, session TEXT NOT NULL,
+    at REAL NOT NULL, digest TEXT NOT NULL, offered INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS transcripts (path TEXT PRIMARY KEY, account TEXT NOT NULL, inode TEXT NOT NULL,
+    position INTEGER NOT NULL, changed_at REAL NOT NULL, behind INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS responses (account TEXT NOT NULL, id TEXT NOT NULL, at REAL NOT NULL,
+    tokens INTEGER NOT NULL, cache_reads INTEGER NOT NULL, PRIMARY KEY (account, id)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS responses_by_time ON responses (account, at, tokens, cache_reads);
+PRAGMA user_version = {FORMAT};
+"""
+LOCK_WAIT = 3.0
+EVENTS_KEPT = 200_000
+DOCUMENTS_KEPT_FOR = 30 * 86400
+DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class StoreError(UserError):
+    pass
+
+
+class Record(NamedTuple):
+    at: float
+    host: str
+    project: str
+    session: str
+    kind: str
+    reason: str
+
+
+def host_name() -> str:
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "")
+    else:
+        return os.uname().nodename
+
+
+class Store:
+    def __init__(self) -> None:
+        self.path = os.path.join(paths.state_folder(), "state.sqlite3")
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+        self._known: dict[str, tuple[str, Any]] = {}
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and with `write` alone among all processes. Raises StoreError."""
+        try:
+            try:
+                database = self._begin(write)
+            except sqlite3.DatabaseError as error:
+                if not self._set_aside_if_damaged(error):
+                    raise
+                database = self._begin(write)
+            with database:
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            self._set_aside_if_damaged(error)
+            raise StoreError(f"the state in {self.path} cannot be used: {error}. Check the disk.") from None
+
+    def load(self, database: sqlite3.Connection, name: str, default: Any) -> Any:
+        """A document. If the state was deleted meanwhile, `default` carries on what this process knew."""
+        row = database.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
+        text, known = row[0] if row else "", self._known.pop(name, None)
+        try:
+            value = known[1] if known and known[0] == text else codec.decode(text)
+        except (ValueError, KeyError, TypeError):  # absent or damaged
+            value = None
+        value = value if type(value) is type(default) else default
+        self._known[name] = text, value
+        return value
+
+    def save(self, database: sqlite3.Connection, name: str, value: Any) -> None:
+        text = codec.encode(value)
+        if text != self._known.get(name, ("",))[0]:
+            database.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", (name, text, time.time()))
+        self._known[name] = text, value
+
+    def recall(self, name: str, default: Any) -> Any:
+        """For what can be done without."""
+        with suppress(StoreError), self.transaction(write=False) as database:
+            return self.load(database, name, default)
+        return default
+
+    def remember(self, name: str, value: Any) -> None:
+        with suppress(StoreError), self.transaction() as database:
+            self.save(database, name, value)
+
+    def load_ledger(self, database: sqlite3.Connection, default: Ledger | None = None) -> Ledger:
+        ledger: Ledger = self.load(database, "ledger", default or Ledger())
+        ledger.runs = {name: run for name, run in ledger.runs.items() if not run.pid or is_alive(run.pid)}
+        ledger.forget_silent_runs(time.time())
+        return ledger
+
+    @contextmanager
+    def ledger(self, write: bool = True) -> Iterator[Ledger]:
+        with self.transaction(write) as database:
+            ledger = self.load_ledger(database)
+            yield ledger
+            if write:
+                self.save(database, "ledger", ledger)
+
+    def log(self, kind: str, reason: str, project: str = "", session: str = "") -> None:
+        texts = (
+            each.encode(errors="replace").decode() for each in (host_name(), project, session, kind, reason)
+        )
+        with self.transaction() as database:
+            row = database.execute(
+                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", (time.time(), *texts)
+            )
+            if row.lastrowid and row.lastrowid % 100 == 0:
+                database.execute("DELETE FROM events WHERE id < ?", (row.lastrowid - EVENTS_KEPT,))
+                old = time.time() - DOCUMENTS_KEPT_FOR
+                database.execute("DELETE FROM documents WHERE name != 'ledger' AND at < ?", (old,))
+
+    def events(self, count: int) -> list[Record]:
+        with self.transaction(write=False) as database:
+            rows = database.execute("SELECT * FROM events ORDER BY id DESC LIMIT ?", (min(count, 2**31),))
+            return [Record(*row[1:]) for row in rows][::-1]
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _begin(self, write: bool) -> sqlite3.Connection:
+        if self._connection is None or self._current_inode() != self._inode:
+            self.close()
+            self._connection = self._open()
+        self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        return self._connection
+
+    def _current_inode(self) -> int:
+        try:
+            return os.stat(self.path).st_ino
+        except OSError:
+            return -1
+
+    def _open(self) -> sqlite3.Connection:
+        os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
+        if not os.path.exists(self.path):  # closing a second handle would drop this process's locks
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self._inode = self._current_inode()
+        database = sqlite3.connect(self.path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
+        try:
+            # A rollback journal, because a write-ahead log does not work in a home folder on NFS.
+            database.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF")
+            found = database.execute("PRAGMA user_version").fetchone()[0]
+            if found > FORMAT:
+                raise StoreError(
+                    f"{self.path} has format {found}, from a newer claude-wrap. Upgrade this one."
+                )
+            if found < FORMAT:
+                database.executescript(f"BEGIN IMMEDIATE; {SCHEMA} COMMIT;")
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def _set_aside_if_damaged(self, error: Exception) -> bool:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in DAMAGED:
+            return False
+        self.close()
+        try:
+            if self._current_inode() == self._inode:  # else another process has just done it
+                os.replace(self.path, f"{self.path}.damaged")
+        except OSError:
+            return False
+        return True
