@@ -1,0 +1,1 @@
+"""One file for each command of `claude-wrapctl`, or each few that belong together."""

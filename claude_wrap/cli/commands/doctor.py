@@ -1,0 +1,200 @@
+"""`doctor`: each part of the set-up, with a remedy where one is needed."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from argparse import Namespace
+from functools import cached_property
+from typing import NamedTuple
+
+from claude_wrap import paths
+from claude_wrap.claude import install, settings_files
+from claude_wrap.claude.locate import find_claude
+from claude_wrap.cli.commands.status import gather
+from claude_wrap.cli.output import print_json, print_rows
+from claude_wrap.config.layers import Settings
+from claude_wrap.config.schema import Config
+from claude_wrap.errors import UserError
+from claude_wrap.host import alias, notify, power, wrap_up
+from claude_wrap.host.store import Store
+from claude_wrap.screen.patterns import load_patterns
+
+OK, NOTE, WARN, FAIL = "ok", "note", "warn", "fail"
+STYLES = {OK: "green", NOTE: "dim", WARN: "yellow", FAIL: "bold red"}
+CHECKS = (
+    "claude",
+    "alias",
+    "settings",
+    "hooks",
+    "sensors",
+    "notifier",
+    "power_command",
+    "computer_use",
+    "vs_code",
+)
+COMPUTER_USE_SINCE = (2, 1, 85)
+
+
+class Finding(NamedTuple):
+    status: str
+    detail: str
+    remedy: str = ""
+
+
+class Doctor:
+    def __init__(self, send_test: bool) -> None:
+        self._send_test = send_test
+        self._version: tuple[int, ...] = ()
+
+    @cached_property
+    def _config(self) -> Config:
+        try:
+            return Settings(os.getcwd()).config
+        except UserError:  # `settings` reports it
+            return Config()
+
+    def examine(self, check: str) -> Finding:
+        try:
+            finding: Finding = getattr(self, check)()
+        except UserError as error:
+            detail, _, remedy = str(error).rpartition(". ")
+            return Finding(NOTE if check == "alias" else FAIL, detail or remedy, remedy * bool(detail))
+        return finding
+
+    def claude(self) -> Finding:
+        words = find_claude()
+        try:
+            said = subprocess.check_output([*words, "--version"], stdin=subprocess.DEVNULL, timeout=30)
+        except (OSError, subprocess.SubprocessError) as error:
+            return Finding(FAIL, f"{words[-1]} does not run: {error}", "Reinstall Claude Code.")
+        self._version = tuple(map(int, re.findall(rb"\d+", said)[:3]))
+        return Finding(OK, f"{'.'.join(map(str, self._version))} at {words[-1]}")
+
+    def alias(self) -> Finding:
+        path = alias.startup_file(alias.current_shell())
+        if alias.is_installed(path):
+            return Finding(OK, f"in {path}")
+        return Finding(NOTE, f"not in {path}", "Run `claude-wrap --install-alias`.")
+
+    def settings(self) -> Finding:
+        settings = Settings(os.getcwd())
+        load_patterns()
+        wrap_up.template(settings.config.brake.prompt_file)
+        if os.path.lexists(paths.off_switch()):
+            return Finding(WARN, "claude-wrap is off", "Run `claude-wrapctl on`.")
+        if settings.warnings:
+            return Finding(WARN, " ".join(settings.warnings), f"Edit {settings.project_file}.")
+        return Finding(OK, f"valid, with {len(settings.values)} changed from the defaults")
+
+    def hooks(self) -> Finding:
+        claude = settings_files.ClaudeSettings(os.getcwd())
+        layers = claude.layers()
+        if claude.problems:
+            raise UserError(claude.problems[0])
+        for switch in ("disableAllHooks", "allowManagedHooksOnly"):
+            if next((layer[switch] for layer in layers if switch in layer), False):
+                detail = f"{switch} is on, so resume reads the screen alone and the brake cannot act"
+                return Finding(
+                    FAIL if self._config.guards_tools else WARN, detail, "Remove it from Claude's settings."
+                )
+        found = []
+        for project in (False, True):
+            path = install.settings_path(project)
+            settings = settings_files.read(path)
+            if install.without_ours(settings) != settings and not (
+                project and path == install.settings_path(False)
+            ):
+                if not install.is_current(settings, project):
+                    remedy = f"Run `claude-wrapctl install{' --project' * project}` again."
+                    return Finding(WARN, f"those in {path} are incomplete, or from another copy", remedy)
+                found.append(path)
+        if not found:
+            return Finding(
+                OK, "added to each wrapped run", "For plain claude and VS Code, run `claude-wrapctl install`."
+            )
+        shown = next((layer["statusLine"] for layer in layers if "statusLine" in layer), "")
+        if settings_files.INSTALLED_MARK not in str(shown):
+            return Finding(
+                WARN, "another status line hides ours", "Run `claude-wrapctl install --project` here."
+            )
+        return Finding(OK, f"installed in {' and '.join(found)}")
+
+    def sensors(self) -> Finding:
+        window = gather(Settings(os.getcwd()), Store())["usage"]["five_hour"]
+        sensor = self._config.sensor
+        estimate = "calibrated" if sensor.calibrated_budget == sensor.token_budget else "not calibrated"
+        estimate = (
+            f"the transcript estimate is {estimate if sensor.token_budget else 'off, with no token budget'}"
+        )
+        if window["percent"] is not None:
+            return Finding(OK, f"5-hour usage is {window['percent']:g}% ({window['source']}); {estimate}")
+        remedy = (
+            "Send a prompt in claude-wrap. For runs with no status line, then run `claude-wrapctl calibrate`."
+        )
+        return Finding(WARN if self._config.guards_tools else NOTE, f"usage is unknown; {estimate}", remedy)
+
+    def notifier(self) -> Finding:
+        job = notify.job_for(self._config.notify, "test", "This is a test from claude-wrapctl doctor.")
+        channels = notify.channels(job)
+        if not channels:
+            return Finding(
+                FAIL if self._send_test else NOTE, "none is set up", "Set notify.urls or notify.command."
+            )
+        if job["command"] and not shutil.which(job["command"][0]):
+            return Finding(FAIL, f"{job['command'][0]} is not on PATH", "Mend notify.command.")
+        if not self._send_test:
+            return Finding(OK, f"by {', '.join(channels)}", "`doctor --notify` sends a test.")
+        failures = [f"notify.{name}: {failure}" for name, failure in notify.deliver(job).items() if failure]
+        if failures:
+            return Finding(FAIL, "; ".join(failures), "Mend that setting.")
+        return Finding(OK, f"sent a test by {', '.join(channels)}")
+
+    def power_command(self) -> Finding:
+        shutdown = self._config.shutdown
+        mode = "armed" if shutdown.armed else "practice until `claude-wrapctl arm`"
+        for command in power.commands(shutdown.command):
+            # `sudo -l` only asks whether the command would be allowed.
+            sudo = command[:2] == ["sudo", "-n"]
+            if shutil.which(command[0]) and not (
+                sudo and power.failure_of(["sudo", "-n", "-l", *command[2:]])
+            ):
+                return Finding(OK, f"`{' '.join(command)}` is there ({mode})")
+        detail = f"cannot run {power.in_words(shutdown.command)}"
+        return Finding(
+            FAIL if shutdown.armed else NOTE, detail, "Allow it in sudoers, or set shutdown.command."
+        )
+
+    def computer_use(self) -> Finding:
+        wanted = self._config.shutdown.computer_use
+        if sys.platform != "darwin" or self._version < COMPUTER_USE_SINCE:
+            detail = "not eligible: it needs macOS and Claude Code 2.1.85 or later"
+            return Finding(WARN if wanted else NOTE, detail, "Turn shutdown.computer_use off." * wanted)
+        else:
+            remedy = "It also needs a Pro or Max plan, an interactive run, and computer-use enabled in /mcp."
+            return Finding(OK, f"eligible, and {'on' if wanted else 'off'}", remedy)
+
+    def vs_code(self) -> Finding:
+        remedy = "Turn on claudeCode.useTerminal for exact usage, or run `claude-wrapctl calibrate`."
+        return Finding(NOTE, "the panel runs hooks but no status line", remedy)
+
+
+def doctor(options: Namespace) -> int:
+    examiner = Doctor(options.notify)
+    findings = {check.replace("_", " "): examiner.examine(check) for check in CHECKS}
+    failed = any(finding.status == FAIL for finding in findings.values())
+    if options.json:
+        print_json(
+            {"ok": not failed, "checks": [{"name": name} | each._asdict() for name, each in findings.items()]}
+        )
+    else:
+        rows = []
+        for name, finding in findings.items():
+            rows.append(((finding.status, STYLES[finding.status]), (name, "bold"), (finding.detail, "")))
+            if finding.remedy:
+                rows.append((("", ""), ("", ""), (finding.remedy, "dim")))
+        print_rows(rows)
+    return int(failed)

@@ -1,0 +1,96 @@
+"""`arm`, `disarm`, `dismiss`, `off` and `on`. Running sessions see each at their next step."""
+
+import getpass
+import os
+import subprocess
+import sys
+import time
+from argparse import Namespace
+from contextlib import suppress
+
+from claude_wrap import files, paths
+from claude_wrap.config.layers import Settings
+from claude_wrap.errors import UserError
+from claude_wrap.host import power
+from claude_wrap.host.store import Store, StoreError, host_name
+from claude_wrap.policy.ledger import Ledger
+
+
+def _other_users() -> list[str]:
+    try:
+        listing = subprocess.check_output(
+            ["who"], stdin=subprocess.DEVNULL, timeout=5, text=True, errors="replace"
+        )
+        return sorted({row.split()[0] for row in listing.splitlines() if row.strip()} - {getpass.getuser()})
+    except (OSError, KeyError, subprocess.SubprocessError):  # Windows has no `who`
+        return []
+
+
+def set_armed(armed: bool) -> None:
+    from claude_wrap.config.edit import set_value
+
+    store = Store()
+    # Disarming must work even if the state is broken. Arming must not.
+    with suppress(*[] if armed else [StoreError]), store.ledger() as ledger:
+        (Ledger.arm if armed else Ledger.disarm)(ledger, time.time())
+    set_value("shutdown.armed", armed)
+    with suppress(StoreError):
+        store.log(
+            "arm" if armed else "disarm", "powering off is real" if armed else "powering off is practice"
+        )
+
+
+def arm(options: Namespace) -> int:
+    shutdown = Settings(os.getcwd()).config.shutdown
+    print(f"Once armed, claude-wrap can power off {host_name()} with {power.in_words(shutdown.command)}.")
+    if os.environ.keys() & {"SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT"}:
+        print("Warning: you are here over SSH, and may not be able to turn this machine on again.")
+    if others := _other_users():
+        print(f"Warning: other users are logged in: {', '.join(others)}.")
+    if not options.yes:
+        if not sys.stdin.isatty():
+            raise UserError("there is no terminal to ask in. Use `arm --yes`.")
+        with suppress(EOFError):
+            options.yes = input("Arm it? [y/N] ").strip().lower() in ("y", "yes")
+    if not options.yes:
+        print("Not armed.")
+        return 1
+    set_armed(True)
+    which = "" if shutdown.enabled else ", in runs started with --auto-shutdown"
+    print(f"Armed. It acts on later crossings{which}. `claude-wrapctl disarm` undoes this.")
+    return 0
+
+
+def disarm(_: Namespace) -> int:
+    set_armed(False)
+    print("Disarmed. Shutdown is practice.")
+    return 0
+
+
+def dismiss(_: Namespace) -> int:
+    store = Store()
+    with store.ledger() as ledger:
+        cancelled = ledger.plan
+        ledger.dismiss(time.time())
+    store.log(
+        "dismiss",
+        "the brake and all countdowns are released" + ", and the shutdown is cancelled" * bool(cancelled),
+    )
+    print("The brake and any countdown are released for this window.")
+    return 0
+
+
+def off(_: Namespace) -> int:
+    files.replace(paths.off_switch(), b"claude-wrap does nothing while this file exists.\n")
+    with suppress(StoreError):
+        Store().log("off", "turned off by the user")
+    print(f"claude-wrap is off until `claude-wrapctl on`, or until {paths.off_switch()} is removed.")
+    return 0
+
+
+def on(_: Namespace) -> int:
+    with suppress(FileNotFoundError, StoreError):
+        os.unlink(paths.off_switch())
+        Store().log("on", "turned on by the user")
+    print("claude-wrap is on.")
+    return 0

@@ -1,0 +1,180 @@
+"""Installed hooks. Each call is its own process, so the policy's state lives in the shared state.
+
+One more hook, `watch`, starts with each prompt and stays. It is the conversation's clock, and in
+place of typing it wakes Claude by exiting with 2 (`asyncRewake`).
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import time
+
+from claude_wrap import display, files
+from claude_wrap.claude import payloads, settings_files
+from claude_wrap.claude.run_settings import WRAPPED
+from claude_wrap.config.layers import Settings
+from claude_wrap.drivers.engine import Engine, new_run
+from claude_wrap.drivers.sensing import SEARCH_IN_HOOK, Lookout, sense_usage
+from claude_wrap.errors import UserError, say
+from claude_wrap.host.processes import is_alive, start_helper
+from claude_wrap.host.store import Store, StoreError
+from claude_wrap.policy import model as m
+from claude_wrap.policy.core import BRISK
+
+WAKE = 2
+LONGEST_NAP = 2.0
+LEFT_BY_USER = ("prompt_input_exit", "clear", "resume", "logout")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Whatever goes wrong, Claude goes on."""
+    gc.freeze()
+    role, *rest = arguments or sys.argv[1:] or ["event"]
+    status = 0
+    try:
+        raw = sys.stdin.buffer.read()
+        if role == "statusline":
+            _status_line(raw)
+        elif WRAPPED not in os.environ and not ("project" in rest and _installed_for_user()):
+            payload = payloads.parse(raw)
+            status = {"event": _event, "watch": _watch, "finish": _finish}[role](_engine(payload), payload)
+    except Exception as error:
+        _log_fault(role, error)
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def _log_fault(role: str, error: Exception) -> None:
+    cause = f"the {role} hook let Claude go on: {error if isinstance(error, UserError) else repr(error)}"[
+        :500
+    ]
+    try:
+        store = Store()
+        if [record.reason for record in store.events(1)] != [cause]:  # a status line runs every few seconds
+            store.log("fault", cause)
+    except StoreError:
+        say(cause)
+
+
+def _installed_for_user() -> bool:
+    return settings_files.INSTALLED_MARK in (files.read_text(settings_files.user_file()) or "")
+
+
+def _folder(payload: payloads.Json) -> str:
+    said = payloads.text(payload, "workspace", "project_dir") or payloads.text(payload, "cwd")
+    return os.environ.get("CLAUDE_PROJECT_DIR") or said or os.getcwd()
+
+
+def _engine(payload: payloads.Json) -> Engine:
+    session, folder = payloads.text(payload, "session_id"), _folder(payload)
+    if not session:
+        raise ValueError("its input has no session_id")
+    run = new_run("hooks", folder, session)
+    claude = os.environ.get("CLAUDE_PID", "")
+    run.pid = int(claude) if claude.isdecimal() else os.getppid()
+    engine = Engine(run, Settings(folder))
+    engine.restore()
+    for text in engine.unlogged:
+        say(text)
+    return engine
+
+
+def _event(engine: Engine, payload: payloads.Json) -> int:
+    name, claude = payloads.text(payload, "hook_event_name"), engine.policy.run.pid
+    if name == "SessionEnd":
+        return _session_end(engine, payload)
+    if name in (*payloads.ANSWERED, "Stop"):
+        sense_usage(engine, SEARCH_IN_HOOK, payloads.text(payload, "transcript_path"))
+    answer = engine.hook(payload)
+    held = m.ToolCall(time.time(), bool(payload.get("agent_id")))
+    while answer and answer.verdict == "hold" and is_alive(claude):
+        time.sleep(1)
+        answer = engine.feed(held)
+    sys.stdout.buffer.write(payloads.output_for(name, answer))
+    return 0
+
+
+def _watch(engine: Engine, _: payloads.Json) -> int:
+    # Plain `claude -p` ignores asyncRewake and would wait for this hook, unless it says this.
+    print('{"async": true}', flush=True)
+    claude, lookout = engine.policy.run.pid, Lookout(engine)
+    with engine.shared():
+        engine.policy.run.watcher_pid = os.getpid()
+    while is_alive(claude):
+        time.sleep(min(engine.policy.patience, LONGEST_NAP) if engine.policy.run.turn else BRISK)
+        engine.restore()
+        if engine.policy.run.watcher_pid not in (0, os.getpid()):  # a later prompt's has taken over
+            break
+        lookout.look()
+        engine.tick()
+        if engine.errands:
+            engine.feed(m.Done("done"))
+            sys.stderr.buffer.write(engine.errands[-1].text.encode())
+            sys.stderr.flush()
+            return WAKE
+    return 0
+
+
+def _session_end(engine: Engine, payload: payloads.Json) -> int:
+    """Claude ends our hooks as it exits, so a shutdown that this run may owe goes to a helper."""
+    by_user = payloads.text(payload, "reason") in LEFT_BY_USER
+    owes = engine.settings.config.shutdown.enabled and not by_user
+    with engine.shared():
+        engine.policy.run.watcher_pid = -1
+        if owes:
+            helper = start_helper(__name__, "finish")
+            engine.pid = engine.policy.run.pid = helper.pid
+            if presence := engine.ledger.runs.get(engine.policy.run.id):
+                engine.ledger.runs[engine.policy.run.id] = presence._replace(pid=helper.pid)
+    if not owes:
+        engine.close()
+        return 0
+    import json
+
+    assert helper.stdin
+    with helper.stdin:
+        helper.stdin.write(json.dumps(payload).encode())
+    return 0
+
+
+def _finish(engine: Engine, _: payloads.Json) -> int:
+    engine.pid = os.getpid()
+    engine.feed(m.Interrupted())
+    lookout = Lookout(engine)
+    while True:
+        lookout.look()
+        engine.tick()
+        if not engine.owns_shutdown and engine.policy.patience != BRISK:
+            engine.close()
+            return 0
+        time.sleep(BRISK)
+
+
+def _status_line(raw: bytes) -> None:
+    """The user's own line shows whatever happens to ours."""
+    from claude_wrap.claude import status_line
+    from claude_wrap.hook_client import run_status_line, stack
+
+    payload, engine, row = {}, None, ""
+    try:
+        payload = payloads.parse(raw)
+        if WRAPPED not in os.environ:
+            engine = _engine(payload)
+            engine.hook(payload)
+            row = display.status_row(engine.policy.phase, engine.view())
+    except Exception as error:
+        _log_fault("statusline", error)
+    line = settings_files.ClaudeSettings(_folder(payload)).status_line()
+    users_rows = b""
+    if line:
+        store, run = (engine.store, engine.policy.run) if engine else (Store(), new_run("hooks", ""))
+        name, cause = f"status line|{run.id}", status_line.cause(line, payload, (run.turn, run.in_turn))
+        cause_then, then, rows = store.recall(name, ["", 0, ""])
+        users_rows = rows.encode("latin-1")
+        if not status_line.is_current(line, cause, cause_then, then):
+            users_rows = run_status_line(line["command"].encode(), raw)
+            if engine:
+                store.remember(name, [cause, time.time(), users_rows.decode("latin-1")])
+    sys.stdout.buffer.write(stack(users_rows, row.encode()))

@@ -1,0 +1,155 @@
+"""Print mode: waits out a stop, and goes on with the same conversation in a new process."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+
+from claude_wrap.claude.print_job import PrintJob
+from claude_wrap.drivers.attempt import Attempt
+from claude_wrap.drivers.engine import Engine, new_run
+from claude_wrap.drivers.launch import Launch
+from claude_wrap.drivers.progress import Progress
+from claude_wrap.drivers.sensing import SEARCH_IN_HOOK, Lookout, sense_usage
+from claude_wrap.drivers.switchboard import Switchboard
+from claude_wrap.errors import say
+from claude_wrap.policy import model as m
+from claude_wrap.policy.core import BRISK
+from claude_wrap.terminal.channel import Call
+
+ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+UNFINISHED = ("confirming", "waiting", "held")
+
+
+def run_print_mode(launch: Launch) -> int:
+    return PrintRun(launch).run()
+
+
+class PrintRun:
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._engine = Engine(new_run("print", launch.folder), launch.settings, launch.debug)
+        self._progress = Progress()
+        self._engine.on_log = self._progress.log
+        self._switchboard = Switchboard(self._engine, launch.claude_settings)
+        self._lookout = Lookout(self._engine)
+        self._job = PrintJob(launch.claude, launch.arguments)
+        self._inbox: SimpleQueue[object] = SimpleQueue()
+        self._attempt: Attempt | None = None
+        self._signal = 0
+
+    def run(self) -> int:
+        engine, launch = self._engine, self._launch
+        sense_usage(engine, SEARCH_IN_HOOK)
+        # Claude would print a hook's refusal as if it were the answer, and exit with 0.
+        if refusal := engine.feed(m.Prompt()):
+            say(refusal.text)
+            engine.close()
+            return 1
+        if launch.channel:
+            launch.channel.serve(self._inbox.put)
+        for name in ENDING_SIGNALS:
+            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+                signal.signal(getattr(signal, name), self._on_signal)
+        attempt = self._attempt_with(launch.argv(*self._job.first_words()), None)
+        while not self._signal and (prompt := self._wait_for_resume(attempt)):
+            engine.feed(m.Done("done"))
+            attempt = self._attempt_with(launch.argv(theirs=self._job.resume_words()), prompt)
+        self._progress.close()
+        attempt.write_result()
+        self._serve_while(lambda: engine.owns_shutdown and not self._signal)
+        engine.close()
+        if self._signal and not attempt.signalled:
+            return 128 + self._signal if sys.platform == "win32" else -self._signal
+        return attempt.status
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self._signal = number
+        if self._attempt:
+            self._attempt.send_signal(number)
+        self._inbox.put(None)
+
+    def _attempt_with(self, argv: list[str], prompt: str | None) -> Attempt:
+        self._progress.close()
+        # A conversation that began in a worktree is found only from there.
+        moved = self._switchboard.first_folder if self._launch.arguments.has("-w", "--worktree") else ""
+        attempt = Attempt(argv, self._launch.env, prompt, moved or None, self._job.streams, self._inbox.put)
+        self._attempt = attempt
+        self._serve_while(lambda: not attempt.ended)
+        self._attempt = None
+        return attempt
+
+    def _wait_for_resume(self, attempt: Attempt) -> str:
+        """The prompt to go on with, or "" if this attempt's result stands."""
+        engine, job, policy = self._engine, self._job, self._engine.policy
+        outcome = job.conclude(
+            attempt.result, attempt.status, attempt.started, policy.run.session, policy.run.transcript
+        )
+        if job.session and job.session != policy.run.session:
+            engine.feed(m.Session(job.session, job.transcript))
+        if outcome.served:
+            engine.feed(m.Served())
+        if outcome.error:
+            stop = engine.wording.refusal(outcome.error, outcome.message, time.time())
+            engine.feed(
+                m.Refused(
+                    stop._replace(resets_at=outcome.resets_at, exact=True) if outcome.resets_at else stop
+                )
+            )
+        elif attempt.status:
+            engine.feed(m.Interrupted())
+            return ""
+        elif policy.run.in_turn:
+            engine.feed(m.TurnEnded(outcome.message))
+        if policy.resume.wait and (why := job.obstacle()):
+            engine.log(m.Log("giving up", f"Claude has stopped and will not be resumed: {why}", notify=True))
+            return ""
+        awaits_verdict = engine.settings.config.shutdown.enabled  # on whether the job is done
+        self._serve_while(
+            lambda: (
+                not (self._signal or engine.errands)
+                and (
+                    policy.phase.name in UNFINISHED
+                    or bool(policy.resume.wait and engine.ledger.plan)
+                    or (awaits_verdict and policy.patience == BRISK)
+                )
+            )
+        )
+        if self._signal:
+            if self._signal != signal.SIGINT:
+                engine.feed(m.HungUp())
+            self._progress.close()
+            self._progress.say(f"the wait was ended. To go on later: claude-wrap --resume {job.session}")
+            return ""
+        errand = engine.errands.pop() if engine.errands else None
+        return errand.text if errand and errand.purpose in m.PROMPTS else ""
+
+    def _serve_while(self, going_on: Callable[[], bool]) -> None:
+        engine = self._engine
+        while going_on():
+            try:
+                self._switchboard.ask_again()
+                self._lookout.look()
+                engine.tick()
+                self._progress.show(engine.policy.phase)
+                if going_on():
+                    self._take(self._inbox.get(timeout=min(1.0, engine.policy.patience)))
+            except Empty:
+                continue
+            except Exception as error:  # a fault in watching never ends or blocks Claude
+                engine.fault(error)
+                if not self._attempt:
+                    return
+                time.sleep(0.2)
+                while not self._inbox.empty():
+                    self._take(self._inbox.get())
+
+    def _take(self, item: object) -> None:
+        if isinstance(item, Call):
+            self._switchboard.take(item)
+            self._switchboard.answer_status_lines()
+        elif isinstance(item, m.Usage):
+            self._engine.feed(item)

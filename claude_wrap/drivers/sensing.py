@@ -1,0 +1,64 @@
+"""Consults the transcripts for what no status line has told this run."""
+
+from __future__ import annotations
+
+import time
+
+from claude_wrap.drivers.engine import Engine
+from claude_wrap.host.store import StoreError
+from claude_wrap.policy import model as m
+from claude_wrap.policy.ledger import key
+
+# A watcher looks for new transcripts more often than a hook does, so that a hook rarely has to.
+SEARCH_IN_WATCHER, SEARCH_IN_HOOK = 20.0, 120.0
+READ_SECONDS = 1.0
+BETWEEN_LOOKS = 2.0
+
+
+def sense_usage(engine: Engine, search_every: float, transcript: str = "") -> None:
+    config, run, now = engine.settings.config, engine.policy.run, time.time()
+    if not config.guards_tools or engine.off or now - run.metered_at < config.sensor.stale_seconds:
+        return
+    from claude_wrap.host.sensor import Sensor
+
+    last = engine.ledger.usage.get(key(run.account, "five_hour"))
+    try:
+        with engine.guard:
+            found = Sensor(engine.store, run.account).poll(
+                config.sensor, last, transcript or run.transcript, search_every, READ_SECONDS
+            )
+    except StoreError as error:
+        engine.fault(error)
+        return
+    for usage in found:
+        engine.feed(usage)
+
+
+class Lookout:
+    """For a driver that lives between hooks."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._looked_at = -BETWEEN_LOOKS
+
+    def look(self) -> None:
+        engine, policy = self._engine, self._engine.policy
+        run, wait, due = policy.run, policy.resume.wait, policy.idle.due(engine.view())
+        imminent = (due and due <= time.time()) or (wait and not wait.accepted)
+        if not run.transcript or not (imminent or time.monotonic() - self._looked_at >= BETWEEN_LOOKS):
+            return
+        from claude_wrap.claude import transcripts
+
+        self._looked_at = time.monotonic()
+        if run.turn:
+            sense_usage(engine, SEARCH_IN_WATCHER)
+        if wait and wait.stop.kind in (*m.LIMITS, "transient") and not wait.blocking:
+            last = transcripts.last_response(run.transcript)
+            if last and last.bars and last.at >= run.turn_started - 1:
+                engine.feed(m.Usage(last.bars, "refusal"))
+        if policy.idle.since:
+            last = transcripts.last_response(run.transcript) if policy.idle.cache_expires_at is None else None
+            size = (
+                (last.tokens + last.cache_reads, last.short_cache) if last and last.served else (None, False)
+            )
+            engine.feed(m.Context(tokens, bool(last and last.short_cache), beside))
