@@ -58,7 +58,6 @@ class Lookout:
                 engine.feed(m.Usage(last.bars, "refusal"))
         if policy.idle.since:
             last = transcripts.last_response(run.transcript) if policy.idle.cache_expires_at is None else None
-            size = (
-                (last.tokens + last.cache_reads, last.short_cache) if last and last.served else (None, False)
-            )
+            tokens = last.tokens + last.cache_reads if last and last.served else None
+            beside = transcripts.activity_beside(run.transcript, policy.idle.since)
             engine.feed(m.Context(tokens, bool(last and last.short_cache), beside))
