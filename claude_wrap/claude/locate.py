@@ -13,9 +13,8 @@ RUNS_WRAPPER = rb"from claude_wrap\.|claude-wrap(\.exe)?[\"']?(\s|$)"
 LARGEST_SHIM = 200_000
 
 
-def find_claude() -> list[str]:
+def find_claude(windows: bool = sys.platform == "win32") -> list[str]:
     """The words that start Claude."""
-    windows = sys.platform == "win32"
     suffixes = windows_suffixes(os.environ.get("PATHEXT", "")) if windows else [""]
     for folder in (*os.get_exec_path(), *map(os.path.expanduser, INSTALLED_OFF_PATH)):
         for suffix in suffixes:

@@ -13,8 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Json = dict[str, Any]
-
+Json = dict[str, "Any"]
 INSTALLED_MARK = "claude-wrap-installed"  # in every command that `claude-wrapctl install` writes
 MANAGED_FOLDERS = {
     "darwin": "/Library/Application Support/ClaudeCode",

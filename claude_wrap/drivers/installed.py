@@ -18,12 +18,13 @@ from claude_wrap.config.layers import Settings
 from claude_wrap.drivers.engine import Engine, new_run
 from claude_wrap.drivers.sensing import SEARCH_IN_HOOK, Lookout, sense_usage
 from claude_wrap.errors import UserError, say
-from claude_wrap.host.processes import is_alive, start_helper
+from claude_wrap.host.processes import hand_to_helper, is_alive
 from claude_wrap.host.store import Store, StoreError
 from claude_wrap.policy import model as m
 from claude_wrap.policy.core import BRISK
 
 WAKE = 2
+NO_WATCHER = -1
 LONGEST_NAP = 2.0
 LEFT_BY_USER = ("prompt_input_exit", "clear", "resume", "logout")
 
@@ -39,7 +40,9 @@ def main(arguments: list[str] | None = None) -> None:
             _status_line(raw)
         elif WRAPPED not in os.environ and not ("project" in rest and _installed_for_user()):
             payload = payloads.parse(raw)
-            status = {"event": _event, "watch": _watch, "finish": _finish}[role](_engine(payload), payload)
+            status = {"event": _event, "watch": _watch, "stand-in": _stand_in}[role](
+                _engine(payload), payload
+            )
     except Exception as error:
         _log_fault(role, error)
     sys.stdout.flush()
@@ -93,6 +96,7 @@ def _event(engine: Engine, payload: payloads.Json) -> int:
         time.sleep(1)
         answer = engine.feed(held)
     sys.stdout.buffer.write(payloads.output_for(name, answer))
+    _keep_shutdown_going(engine, payload)
     return 0
 
 
@@ -119,37 +123,44 @@ def _watch(engine: Engine, _: payloads.Json) -> int:
 
 def _session_end(engine: Engine, payload: payloads.Json) -> int:
     """Claude ends our hooks as it exits, so a shutdown that this run may owe goes to a helper."""
-    by_user = payloads.text(payload, "reason") in LEFT_BY_USER
-    owes = engine.settings.config.shutdown.enabled and not by_user
-    with engine.shared():
-        engine.policy.run.watcher_pid = -1
-        if owes:
-            helper = start_helper(__name__, "finish")
-            engine.pid = engine.policy.run.pid = helper.pid
-            if presence := engine.ledger.runs.get(engine.policy.run.id):
-                engine.ledger.runs[engine.policy.run.id] = presence._replace(pid=helper.pid)
-    if not owes:
+    if engine.settings.config.shutdown.enabled and payloads.text(payload, "reason") not in LEFT_BY_USER:
+        _start_stand_in(engine, payload)
+    else:
+        with engine.shared():
+            engine.policy.run.watcher_pid = NO_WATCHER
         engine.close()
-        return 0
-    import json
-
-    assert helper.stdin
-    with helper.stdin:
-        helper.stdin.write(json.dumps(payload).encode())
     return 0
 
 
-def _finish(engine: Engine, _: payloads.Json) -> int:
-    engine.pid = os.getpid()
-    engine.feed(m.Interrupted())
-    lookout = Lookout(engine)
+def _keep_shutdown_going(engine: Engine, payload: payloads.Json) -> None:
+    """A conversation has no `watch` hook until its next prompt, if it began before `install`."""
+    watcher = engine.policy.run.watcher_pid
+    if engine.ledger.plan and engine.policy.run.turn and not (watcher > 0 and is_alive(watcher)):
+        _start_stand_in(engine, payload)
+
+
+def _start_stand_in(engine: Engine, payload: payloads.Json) -> None:
+    kept = {name: payload.get(name) for name in ("session_id", "hook_event_name")}
+    with engine.shared():
+        run, runs = engine.policy.run, engine.ledger.runs
+        run.watcher_pid = hand_to_helper(__name__, kept | {"cwd": run.folder}, "stand-in")
+        if run.id in runs:  # the run counts as live for as long as the helper is
+            runs[run.id] = runs[run.id]._replace(pid=run.watcher_pid)
+
+
+def _stand_in(engine: Engine, payload: payloads.Json) -> int:
+    """A clock for the length of a shutdown. It cannot wake Claude."""
+    engine.pid, lookout = os.getpid(), Lookout(engine)
+    ended = payload["hook_event_name"] == "SessionEnd"
+    if ended:
+        engine.feed(m.Interrupted())
     while True:
         lookout.look()
         engine.tick()
-        if not engine.owns_shutdown and engine.policy.patience != BRISK:
+        if not engine.ledger.plan and engine.policy.patience != BRISK:
             engine.close()
             return 0
-        time.sleep(BRISK)
+        time.sleep(min(engine.policy.patience, LONGEST_NAP))
 
 
 def _status_line(raw: bytes) -> None:
@@ -164,6 +175,7 @@ def _status_line(raw: bytes) -> None:
             engine = _engine(payload)
             engine.hook(payload)
             row = display.status_row(engine.policy.phase, engine.view())
+            _keep_shutdown_going(engine, payload)
     except Exception as error:
         _log_fault("statusline", error)
     line = settings_files.ClaudeSettings(_folder(payload)).status_line()

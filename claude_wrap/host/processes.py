@@ -40,16 +40,17 @@ def start_helper(module: str, *arguments: str) -> subprocess.Popen[bytes]:
     )
 
 
-def hand_to_helper(module: str, job: object) -> None:
-    """Starts a helper on a job in JSON, and does not wait for it. Secrets stay out of `ps`."""
+def hand_to_helper(module: str, job: object, *arguments: str) -> int:
+    """Starts a helper on a job in JSON, and returns its pid at once. Secrets stay out of `ps`."""
     import json
     import threading
 
-    helper = start_helper(module)
+    helper = start_helper(module, *arguments)
     assert helper.stdin
     with helper.stdin:
         helper.stdin.write(json.dumps(job).encode())
     threading.Thread(target=helper.wait, daemon=True).start()
+    return helper.pid
 
 
 def is_alive(pid: int) -> bool:

@@ -40,5 +40,8 @@ def _typed(fields: dict[str, Any]) -> Any:
     if issubclass(kind, tuple):
         return kind(**fields)
     value = kind()
+    for name, default in vars(value).items():
+        if isinstance(default, dict | list | tuple) and type(fields.get(name, default)) is not type(default):
+            raise TypeError(f"{name} is damaged")
     vars(value).update(fields)
     return value

@@ -70,6 +70,8 @@ class Resume:
             self._begin(step, stop, witnessed=True)
 
     def _turn_started(self, step: Step, by: str) -> None:
+        if step.run.side_turn:
+            return
         wait, self.wait, self.sent = self.wait, None, None
         if by == "resume" and wait:
             self.sent, self.owed, self.alone = wait, None, True

@@ -8,6 +8,7 @@ from claude_wrap.policy.resume import Resume
 from claude_wrap.policy.step import Crossing, Step
 
 LONGEST_DRAIN = 600
+TIME_TO_REPORT = 15
 OVERSLEPT = 30
 CANCEL = "`claude-wrapctl dismiss`, or any key in a wrapped run, cancels it."
 COMPUTER_USE = (
@@ -113,7 +114,7 @@ class Shutdown:
 
     def _follow(self, step: Step, plan: Plan) -> None:
         run = step.run
-        overdue = abs(step.now - plan.started) >= LONGEST_DRAIN - 15
+        overdue = abs(step.now - plan.started) >= LONGEST_DRAIN
         if self.saving_for != plan.started and (overdue or not run.busy):
             self.saving_for = plan.started
             if run.turn:
@@ -126,7 +127,7 @@ class Shutdown:
         elif plan.due is None:
             others = [each for name, each in step.ledger.runs.items() if name != run.id]
             saved = all(each.saved_for == plan.started or not each.active_at for each in others)
-            if saved or abs(step.now - plan.started) >= LONGEST_DRAIN:
+            if saved or abs(step.now - plan.started) >= LONGEST_DRAIN + TIME_TO_REPORT:
                 step.ledger.plan = plan._replace(due=step.now + delay)
                 step.tell("shutdown", f"{_sentence(plan.reason)}. {CANCEL} Powering off at", step.now + delay)
         elif not -delay <= step.now - plan.due <= OVERSLEPT:

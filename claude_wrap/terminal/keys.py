@@ -15,7 +15,7 @@ TOKEN = (
     rb"|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\))"
     rb"|(?P<stash>\x13|\x1b\[(?:115;(?:5|69|133)u|27;5;115~|83;\d*;19;1;\d*;\d*_))"
     rb"|(?P<partial>(?:\x1b(?:O|\[\[|\[M.{0,2}|\[[0-?$]{0,32}|[\]P_][^\x07\x1b]{0,512}\x1b?)?)\Z)"
-    rb"|(?P<escape>\x1b\[27(?:;" + LOCKS + rb")?u|\x1b\[27;\d*;27;1;\d*;\d*_)"
+    rb"|(?P<escape>\x1b(?=\x1b)|\x1b\[27(?:;" + LOCKS + rb")?u|\x1b\[27;\d*;27;1;\d*;\d*_)"
     rb"|[^\x1b\x13]+|\x1b"
 )
 
@@ -69,7 +69,7 @@ class Keyboard:
                 self.hotkeys += 1
             elif kind != "report":
                 self._in_paste, self._paste_tail = kind == "paste", b""
-                self.escapes += kind == "escape" or match[0] == b"\x1b"
+                self.escapes += kind == "escape" or (kind == "partial" and match[0] == b"\x1b")
                 self.stashes += kind == "stash"
                 self._pressed()
         return forwarded + data[unsent : len(data) - self._withheld]

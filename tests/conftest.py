@@ -1,0 +1,44 @@
+"""Every test gets its own home, and a PATH with no real claude and no real power command first."""
+
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import REAL_ENV, SCRIPTS, stub
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=20_000)
+settings.load_profile(os.environ.get("FUZZ", "seeded"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    home, project, stubs = tmp_path / "home", tmp_path / "project", tmp_path / "bin"
+    for folder in (home / ".claude", project, stubs):
+        folder.mkdir(parents=True)
+    for name in REAL_ENV:
+        if name.startswith(("CLAUDE", "ANTHROPIC", "XDG_", "SSH_", "ZDOTDIR", "TMUX")):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(home))
+    system = (
+        [os.path.expandvars(r"%SYSTEMROOT%\System32")] if sys.platform == "win32" else ["/usr/bin", "/bin"]
+    )
+    monkeypatch.setenv("PATH", os.pathsep.join([str(stubs), str(SCRIPTS), *system]))
+    monkeypatch.setenv("CLAUDE_WRAP_NOTIFY_DESKTOP", "false")
+    monkeypatch.setenv("CLAUDE_WRAP_RESUME_KEEP_AWAKE", "false")
+    monkeypatch.chdir(project)
+    stub("claude", 'echo "2.1.358 (Claude Code)"')
+    for name in ("sudo", "systemctl", "shutdown", "osascript"):
+        stub(name, f'[ "$2" = -l ] || echo "{name} $*" >> "{tmp_path}/power"')
+    if sys.platform == "win32":
+        monkeypatch.setenv("CLAUDE_WRAP_SHUTDOWN_COMMAND", "cmd /c exit 0")
+    return home
+
+
+@pytest.fixture
+def power_commands(tmp_path):
+    return lambda: (tmp_path / "power").read_text().splitlines() if (tmp_path / "power").exists() else []

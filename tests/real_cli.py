@@ -1,0 +1,48 @@
+"""Shared by the tests and scripts that run the real CLI."""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from claude_wrap.drill.pane import until
+
+NEW_NETWORK = 0x40000000
+
+
+@contextmanager
+def loopback_only():
+    """As root on Linux, cuts this thread and all that it starts off from the network.
+
+    Behind its dead-end proxy the CLI still makes a few DNS look-ups.
+    """
+    ip = shutil.which("ip", path="/usr/sbin:/sbin:/usr/bin:/bin")
+    if sys.platform != "linux" or os.geteuid() or not ip:
+        yield
+        return
+    libc = ctypes.CDLL(None, use_errno=True)
+    with open("/proc/thread-self/ns/net") as outside:
+        if libc.unshare(NEW_NETWORK):
+            raise OSError(ctypes.get_errno(), "cannot make a network namespace")
+        try:
+            subprocess.run([ip, "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            libc.setns(outside.fileno(), NEW_NETWORK)
+
+
+def shows(pane, pattern, seconds=40):
+    assert until(lambda: re.search(pattern, f"{pane.screen()}\n{pane.title}", re.MULTILINE), seconds), (
+        pane.screen()
+    )
+
+
+def started(sandbox, argv, size=(100, 32)):
+    pane = sandbox.open(argv, size)
+    shows(pane, "^❯\xa0", 90)
+    time.sleep(1)
+    return pane

@@ -1,0 +1,113 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, ctl, events, hook, posix_only, run, status_line, write, write_config
+
+from claude_wrap.claude import install
+
+MINE = {
+    "model": "opüs",
+    "env": {},
+    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]},
+    "statusLine": {"type": "command", "command": "echo 'my line'", "padding": 2},
+}
+LAYOUTS = {
+    "plain": json.dumps(MINE, indent=2),
+    "one line": json.dumps(MINE),
+    "bom crlf tabs": "\ufeff" + json.dumps(MINE, indent="\t", ensure_ascii=False).replace("\n", "\r\n"),
+    "empty hooks": '{"hooks": {}}',
+}
+
+
+@pytest.fixture
+def settings(home):
+    return home / ".claude" / "settings.json"
+
+
+def parsed(path):
+    return json.loads(Path(path).read_bytes())
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_install_backs_up_repeats_quietly_and_uninstall_restores_every_byte(layout, settings):
+    before = write(settings, LAYOUTS[layout]).read_bytes()
+    ctl("install")
+    once = settings.read_bytes()
+    assert "PreToolUse" in parsed(settings)["hooks"] and (b"\r\n\t" in once) == (b"\r\n\t" in before)
+    ctl("install")
+    assert settings.read_bytes() == once
+    assert [path.read_bytes() for path in settings.parent.glob("*.bak")] == [before]
+    for _ in range(2):
+        assert ctl("uninstall").returncode == 0 and settings.read_bytes() == before
+
+
+def test_edits_made_meanwhile_survive_uninstall(settings):
+    write(settings, LAYOUTS["plain"])
+    ctl("install")
+    write(settings, json.dumps(parsed(settings) | {"theme": "light"}))
+    ctl("uninstall")
+    assert parsed(settings) == MINE | {"theme": "light"}
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ('{\n"a": 1,\n}', "trailing comma"),
+        ("{\n// note\n}", "line 2, column 1: a comment"),
+        ("[]", "one JSON object"),
+        ('{"hooks": {"Stop": 1}}', "a list for each event"),
+    ],
+)
+def test_a_file_that_does_not_parse_is_left_alone(text, cause, settings):
+    write(settings, text)
+    done = ctl("install")
+    assert done.returncode == 1 and cause in done.stderr and settings.read_text() == text
+
+
+@posix_only
+def test_a_link_stays_a_link(settings, tmp_path):
+    settings.symlink_to(real := write(tmp_path / "real.json", "{}"))
+    ctl("install")
+    assert settings.is_symlink() and "hooks" in parsed(real)
+
+
+def test_a_project_s_file_holds_no_local_path_and_goes_again(home):
+    ctl("install", "--project")
+    text = Path(".claude/settings.json").read_text()
+    assert not any(json.dumps(str(path))[1:-1] in text for path in (home, ROOT, sys.prefix))
+    ctl("uninstall", "--project")
+    assert os.listdir(".claude") == []
+
+
+@posix_only
+def test_the_user_s_status_line_shows_with_ours_and_once_the_package_is_gone(settings):
+    write(settings, LAYOUTS["plain"])
+    write_config("brake.enabled = true")
+    ctl("install")
+    ctl("install", "--project")
+    for path in (settings, ".claude/settings.json"):
+        shown = run("sh", "-c", parsed(path)["statusLine"]["command"], input='{"session_id": "s"}').stdout
+        assert shown.startswith("my line\n") and "brake blind" in shown
+    gone = parsed(settings)["statusLine"]["command"].replace(install.SCRIPT, "/gone")
+    assert run("sh", "-c", gone).stdout == "my line\n"
+
+
+def test_installed_hooks_do_nothing_in_a_wrapped_run_or_when_off(monkeypatch):
+    write_config("brake.enabled = true\nbrake.mode = 'block'")
+    status_line(99)
+    assert hook("UserPromptSubmit")["decision"] == "block"
+    ctl("off")
+    assert hook("PreToolUse") == {}
+    ctl("on")
+    monkeypatch.setenv("CLAUDE_WRAP_RUN", "1")
+    assert hook("PreToolUse") == {}
+
+
+@pytest.mark.parametrize("config, payload", [("", "{torn"), ("", "[1]"), ("[brake", '{"session_id": "s"}')])
+def test_a_hook_that_cannot_work_lets_claude_go_on_and_logs_why(config, payload):
+    write_config(config)
+    done = ctl("hook", "event", input=payload)
+    assert (done.returncode, done.stdout) == (0, "") and "let Claude go on" in events("fault")[0].reason

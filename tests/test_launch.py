@@ -1,0 +1,142 @@
+"""What reaches `claude`: its arguments, the run's settings, and which `claude` it is."""
+
+import json
+import os
+import stat
+import sys
+
+import pytest
+from support import SCRIPTS, posix_only, run, stub, write
+
+from claude_wrap.claude.arguments import Arguments, arity_from_help
+from claude_wrap.claude.print_job import PrintJob
+from claude_wrap.drill.pane import Pane, until
+from claude_wrap.terminal.channel import open_channel
+
+pytestmark = posix_only
+
+
+def launched(*words):
+    """The arguments that claude gets in a terminal, and the settings among them."""
+    stub("claude", 'printf "%s\\0" "$@" > arguments; [ -f "$2" ] && cp "$2" file')
+    pane = Pane([str(SCRIPTS / "claude-wrap"), *words], dict(os.environ), ".", (80, 24))
+    assert until(lambda: pane.ended, 20)
+    with open("arguments") as file:
+        got = file.read().split("\0")[:-1]
+    if got[0] != "--settings":
+        return got, None
+    with open("file" if os.path.exists("file") else os.devnull) as file:
+        return got[2:], json.loads(file.read() or got[1])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["mcp", "list"], ["--version"], ["--model", "x", "doctor"], ["-p", "--input-format", "stream-json"]],
+)
+def test_claude_s_own_commands_are_handed_over_untouched(words):
+    assert launched(*words) == (words, None)
+
+
+def test_without_a_terminal_it_is_handed_over():
+    stub("claude", 'echo "$@"; exit 7')
+    done = run("claude-wrap", "--auto-brake", "a prompt")
+    assert (done.stdout, done.returncode) == ("a prompt\n", 7)
+
+
+def test_our_flags_are_taken_out_but_not_as_values_or_after_the_separator():
+    theirs = [
+        "--append-system-prompt",
+        "--auto-help",
+        "--allowedTools",
+        "a",
+        "b",
+        "--",
+        "--auto-brake",
+        "mcp",
+    ]
+    assert launched("--no-auto-mode", "--auto-set=resume.text=go on", *theirs)[0] == theirs
+
+
+@pytest.mark.parametrize(
+    "words, file, settings, auto",
+    [
+        ([], "", "", True),
+        (["--permission-mode=plan"], "", "", False),
+        (["--dangerously-skip-permissions"], "", "", False),
+        (["--settings", '{"permissions": {"defaultMode": "plan"}}'], "", "", False),
+        ([], "~/.claude/settings.json", '\ufeff{"permissions": {"defaultMode": "default"}}', False),
+        ([], ".claude/settings.local.json", '{"permissions": {"defaultMode": "plan"}}', False),
+        ([], ".claude/settings.json", '{"permissions": {"disableAutoMode": "disable"}}', False),
+        ([], ".claude/settings.json", '{"permissions": {"defaultMode": "plan",}}', False),
+    ],
+)
+def test_auto_mode_only_when_the_user_chose_none(words, file, settings, auto):
+    if file:
+        write(os.path.expanduser(file), settings)
+    assert (launched(*words)[0][:2] == ["--permission-mode", "auto"]) == auto
+
+
+def test_no_hook_runs_per_tool_call_by_default():
+    assert not launched()[1]["hooks"].keys() & {"PreToolUse", "PostToolUse", "PostToolBatch"}
+    assert "PreToolUse" in launched("--auto-brake")[1]["hooks"]
+
+
+def test_the_user_s_settings_file_is_merged_and_stays_out_of_the_process_list():
+    mine = {"hooks": [{"type": "command", "command": "mine"}]}
+    write("mine.json", json.dumps({"env": {"KEY": "hush"}, "hooks": {"Stop": [mine]}}))
+    rest, settings = launched("--settings", "mine.json")
+    assert (
+        settings["env"] == {"KEY": "hush"}
+        and settings["hooks"]["Stop"][0] == mine
+        and "--settings" not in rest
+    )
+    with open("arguments") as file:
+        assert "hush" not in file.read()
+
+
+def test_the_channel_is_private_and_fits_a_socket_path(monkeypatch, tmp_path):
+    (deep := tmp_path / ("x" * 120)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(deep))
+    channel = open_channel()
+    assert len(channel.address) < 104 and stat.S_IMODE(os.stat(channel.folder).st_mode) == 0o700
+    channel.remove()
+
+
+@pytest.mark.parametrize("kind", ["link", "script"])
+def test_the_wrapper_never_starts_itself(kind, tmp_path, monkeypatch):
+    first = write(tmp_path / "first" / "claude", '#!/bin/sh\nexec claude-wrap "$@"\n')
+    first.chmod(0o755)
+    if kind == "link":
+        first.unlink()
+        first.symlink_to(SCRIPTS / "claude-wrap")
+    monkeypatch.setenv("PATH", f"{first.parent}:{os.environ['PATH']}")
+    assert run("claude", "--version").stdout == "2.1.358 (Claude Code)\n"
+
+
+def test_a_missing_claude_gets_one_line_with_the_remedy():
+    done = run("claude-wrap", env=os.environ | {"PATH": str(SCRIPTS)})
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "npm install" in done.stderr
+
+
+def test_a_resumed_print_job_drops_the_prompt_also_after_a_flag_that_is_new():
+    claude = stub("claude", 'echo "  --new-flag <value>  Something"; echo "  -x, --switch  Else"')
+    job = PrintJob(
+        [str(claude)], Arguments(["-pc", "--new-flag", "7", "--switch", "the job", "--tools", "a", "b"])
+    )
+    job.session = "id"
+    assert job.resume_words() == ["--resume", "id", "-p", "--new-flag", "7", "--switch", "--tools", "a", "b"]
+    assert arity_from_help("  --files <a...>  x")["--files"] == 3
+
+
+def test_the_start_imports_nothing_slow():
+    modules = ("cli.wrap", "drivers.launch", "drivers.interactive", "terminal.posix")
+    source = "".join(f"import claude_wrap.{name}; " for name in modules) + "import sys; print(*sys.modules)"
+    loaded = set(run(sys.executable, "-c", source).stdout.split())
+    assert "pexpect" in loaded and not loaded & {
+        "pyte",
+        "rich",
+        "sqlite3",
+        "tomllib",
+        "typing",
+        "dataclasses",
+    }

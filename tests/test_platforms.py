@@ -1,0 +1,141 @@
+"""What Windows and macOS need, as far as it can be tried anywhere."""
+
+import json
+import os
+import sys
+from queue import SimpleQueue
+
+import pytest
+from support import ROOT, posix_only, run, stub, tool, write
+
+from claude_wrap.claude import install, locate, shell
+from claude_wrap.errors import UserError
+from claude_wrap.host import notify, power
+from claude_wrap.terminal.channel import PipeChannel
+
+SHIM = '@ECHO off\r\nSET dp0=%~dp0\r\n"%_prog%"  "%dp0%\\node_modules\\claude-code\\{}" %*\r\n'
+
+
+@pytest.mark.parametrize(
+    "pathext, exe, target, expected",
+    [
+        (".COM;.EXE;.CMD;.PS1", True, "cli.js", ["claude.exe"]),
+        (".CMD;.EXE", True, "cli.js", ["node.exe", "cli.js"]),
+        (".PS1;.EXE;.CMD", False, "bin\\real.exe", ["real.exe"]),
+    ],
+)
+def test_shims_are_chosen_by_pathext_and_looked_through(
+    pathext, exe, target, expected, tmp_path, monkeypatch
+):
+    folder = tmp_path / "npm folder"
+    for name in (
+        "claude",
+        "claude.ps1",
+        "node.exe",
+        *["claude.exe"] * exe,
+        "node_modules/claude-code/" + target.replace("\\", "/"),
+    ):
+        write(folder / name, "").chmod(0o755)
+    write(folder / "claude.cmd", SHIM.format(target)).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setenv("PATHEXT", pathext)
+    assert [os.path.basename(word) for word in locate.find_claude(windows=True)] == expected
+
+
+def test_a_batch_file_that_is_no_shim_is_refused(tmp_path):
+    with pytest.raises(UserError, match="cannot pass a prompt safely"):
+        locate.behind_shim(str(write(tmp_path / "claude.cmd", "other %*")))
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["bash", "pwsh"])
+def test_hook_commands_run_under_both_shells_with_odd_paths(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+    script = write(
+        tmp_path / "Program Files" / "it's $x’ & %y%.py",
+        "import sys; print(sys.stdin.read(), sys.argv[1]); sys.exit(2)",
+    )
+    done = run(
+        tool(name),
+        "-c",
+        shell.command_line(shell.python_words(str(script), r"\\.\pipe\a b"), windows=True),
+        input="in",
+    )
+    assert (done.stdout, done.stderr) == ("in \\\\.\\pipe\\a b\n", "")
+    monkeypatch.setattr(install, "SCRIPT", str(script))
+    line = install.command("watch", project=False, windows=True)
+    assert run(tool(name), "-c", line).returncode == 2
+    script.unlink()
+    gone = run(tool(name), "-c", line)
+    assert (gone.returncode, gone.stdout, gone.stderr) == (0, "", "")
+    shared = run(
+        tool(name),
+        "-c",
+        install.command("statusline", project=True, replaced={"command": "echo mine"}),
+        env=os.environ | {"PATH": "/usr/bin:/bin"},
+    )
+    assert shared.stdout == "mine\n"
+
+
+def test_the_pipe_channel_carries_a_call_and_its_answer():
+    from multiprocessing.connection import Client
+
+    channel, calls = PipeChannel(), SimpleQueue()
+    channel.serve(calls.put)
+    with Client(channel.address) as client:
+        client.send_bytes(b"x" * 100_000)
+        call = calls.get(timeout=10)
+        assert len(call.request) == 100_000 and not call.abandoned()
+        call.answer(b"ok")
+        assert client.recv_bytes() == b"ok"
+
+
+@posix_only
+def test_no_posix_only_import_loads_on_windows():
+    source = """
+import importlib, json, pkgutil, sys
+import argparse, ctypes, getpass, http.server, multiprocessing.connection
+import shutil, sqlite3, subprocess, tempfile, uuid
+import pyte, rich.live, shtab, tomlkit, claude_wrap
+sys.platform = "win32"
+sys.modules.update(dict.fromkeys("fcntl posix termios tty pty pwd resource pexpect ptyprocess".split()))
+names = [each.name for each in pkgutil.walk_packages(claude_wrap.__path__, "claude_wrap.")]
+names = [name for name in names if not name.endswith((".posix", ".leader"))]
+print(json.dumps([importlib.import_module(name).__name__ for name in names]))
+"""
+    done = run(sys.executable, "-c", source)
+    assert "claude_wrap.terminal.windows" in json.loads(done.stdout or "[]"), done.stderr
+
+
+def test_nothing_reads_proc_or_uses_a_poller_that_macos_lacks():
+    for path in (ROOT / "claude_wrap").rglob("*.py"):
+        assert not any(
+            word in path.read_text(encoding="utf-8")
+            for word in ('"/proc', "selectors", "select.poll", "epoll")
+        )
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "platform, expected",
+    [
+        ("linux", ["sudo -n systemctl poweroff", "systemctl poweroff"]),
+        ("darwin", ["sudo -n shutdown -h now", 'osascript -e tell application "System Events" to shut down']),
+        ("win32", ["shutdown /s /t 0"]),
+    ],
+)
+def test_power_commands_are_tried_in_order(platform, expected, monkeypatch, power_commands, tmp_path):
+    stub("sudo", f'echo "sudo $*" >> {tmp_path}/power; exit 1')
+    listed = power.commands("", platform)
+    monkeypatch.setattr(power, "commands", lambda _: listed)
+    assert power.power_off("").ok and power_commands() == expected
+
+
+@posix_only
+def test_a_desktop_notification_s_text_stays_text():
+    stub("notify-send", "")
+    assert notify.desktop_command("t", '" & do shell script "x', "darwin")[-2:] == [
+        "t",
+        '" & do shell script "x',
+    ]
+    assert notify.desktop_command("t", "<b>", "linux")[-3:] == ["--", "t", "&lt;b&gt;"]

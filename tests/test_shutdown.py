@@ -1,0 +1,171 @@
+import pytest
+from simulation import HOUR, Sim
+
+from claude_wrap.policy import model as m
+
+
+def armed(**options):
+    return Sim(**{"shutdown__enabled": True, "shutdown__armed": True} | options)
+
+
+def crossed(**options):
+    sim = armed(**options)
+    sim.ask()
+    sim.wait(5).usage(96)
+    return sim
+
+
+def powered(sim):
+    return [action for action in sim.did(m.PowerOff) if not action.practice]
+
+
+def together(sims, seconds):
+    for _ in range(seconds):
+        for sim in sims:
+            sim.wait(1)
+
+
+def test_reports_notifies_counts_down_and_powers_off_once_for_the_window():
+    sim = crossed().wait(55)
+    assert (
+        sim.did(m.SaveHandoff) and sim.told("shutdown") and sim.phase.name == "shutdown" and not powered(sim)
+    )
+    sim.wait(15).feed(m.PowerResult(True))
+    sim.limit(HOUR / 2)
+    sim.ask()
+    assert len(powered(sim.wait(600))) == 1
+
+
+def test_practice_blocks_nothing_and_arming_acts_on_later_crossings_only():
+    sim = crossed(shutdown__armed=False)
+    assert sim.did(m.PowerOff)[0].practice and sim.tool_call() is None
+    sim.config.shutdown.armed = True
+    assert not powered(sim.wait(2 * HOUR))
+    sim.usage(96)
+    assert powered(sim.wait(100))
+
+
+def test_usage_that_was_over_before_arming_is_no_crossing():
+    earlier = Sim()
+    earlier.usage(96)
+    earlier.ledger.arm(earlier.now)
+    sim = armed(ledger=earlier.ledger, name="b")
+    sim.bars = earlier.bars
+    sim.ask()
+    assert not sim.wait(600).did(m.PowerOff)
+
+
+@pytest.mark.parametrize("finishes, earliest, latest", [(True, 160, 170), (False, 660, 670)])
+def test_waits_for_every_run_for_ten_minutes_at_most(finishes, earliest, latest):
+    other = Sim(name="b")
+    other.long_turns = True
+    other.ask()
+    sim = crossed(ledger=other.ledger)
+    other.wait(5)
+    together([sim, other], 100)
+    if finishes:
+        assert other.tool_call() == "deny"
+    together([sim, other], earliest - 101)
+    assert not powered(sim)
+    together([sim, other], latest - earliest)
+    assert len(powered(sim)) == len(other.did(m.SaveHandoff)) == 1 and not powered(other)
+
+
+@pytest.mark.parametrize("how", ["key", "key elsewhere", "dismiss", "disarm", "off", "sleep", "clock back"])
+def test_what_cancels_for_the_window(how):
+    sim = crossed().wait(30)
+    {
+        "key": sim.key,
+        "key elsewhere": Sim(ledger=sim.ledger, name="b").key,
+        "dismiss": lambda: sim.ledger.dismiss(sim.now),
+        "disarm": lambda: sim.ledger.disarm(sim.now),
+    }.get(how, lambda: None)()
+    sim.off = how == "off"
+    sim.now += {"sleep": 600, "clock back": -600}.get(how, 0)
+    sim.wait(2).off = False
+    assert not powered(sim.wait(1800))
+
+
+@pytest.mark.parametrize(
+    "kind, hooks, bar, backstop, fires",
+    [
+        ("five_hour", True, False, True, True),
+        ("seven_day", False, True, True, True),
+        ("five_hour", True, True, False, False),
+        ("five_hour", False, False, True, False),
+        ("model", True, False, True, False),
+        ("transient", True, False, True, False),
+    ],
+)
+def test_only_a_confirmed_limit_is_a_backstop(kind, hooks, bar, backstop, fires):
+    sim = armed(hooks=hooks, shutdown__five_hour=0, shutdown__backstop=backstop)
+    bars = dict(sim.bars)
+    sim.limit(kind=kind)
+    if not bar:
+        sim.bars, sim.panel = bars, {}
+    sim.ask()
+    assert bool(powered(sim.wait(300))) == fires
+
+
+@pytest.mark.parametrize("source, fires", [("estimate", False), ("calibrated_estimate", True)])
+def test_an_estimate_must_be_calibrated(source, fires):
+    sim = armed()
+    sim.has_status_line = False
+    sim.ask()
+    sim.feed(m.Usage({"five_hour": m.Bar(97, sim.now + HOUR)}, source))
+    assert bool(powered(sim.wait(300))) == fires
+
+
+@pytest.mark.parametrize("macos", [False, True])
+def test_when_every_command_fails_it_says_so_and_resumes(macos):
+    sim = armed(shutdown__computer_use=True)
+    sim.policy.run.macos, sim.long_turns = macos, True
+    sim.ask()
+    sim.usage(96)
+    assert sim.tool_call() == "deny"
+    assert not sim.wait(100).keys
+    sim.feed(m.PowerResult(False, "refused"))
+    assert sim.told("shutdown failed") and sim.wait(10).typed("computer-use") == macos
+    if macos:
+        assert sim.tool_call() is None
+        sim.finish()
+    assert len(sim.wait(2 * HOUR).resumes) == 1
+
+
+@pytest.mark.parametrize("ending", ["normal", "task", "limit", "error", "dialog", "other run", "checkpoint"])
+def test_done_means_a_normal_end_with_nothing_left(ending):
+    sim = armed(shutdown__when="done", resume__enabled=False)
+    other = Sim(ledger=sim.ledger, name="b")
+    sim.long_turns = other.long_turns = True
+    sim.ask()
+    sim.usage(99)
+    if ending == "other run":
+        other.ask()
+    if ending in ("limit", "error"):
+        sim.refuse(m.Stop("five_hour" if ending == "limit" else "needs_user", "", sim.now + HOUR))
+    elif ending == "dialog":
+        sim.open("dialog")
+    else:
+        sim.finish(background_tasks=ending == "task", checkpoint=ending == "checkpoint")
+    together([sim, other], 200)
+    assert bool(powered(sim)) == (ending == "normal")
+
+
+@pytest.mark.parametrize(
+    "action, cloud, posts, powers",
+    [
+        ("auto", True, 1, 0),
+        ("shutdown", True, 1, 0),
+        ("auto", False, 0, 1),
+        ("notify", False, 1, 0),
+        ("both", False, 1, 1),
+        ("none", True, 0, 0),
+    ],
+)
+def test_actions_and_the_cloud(action, cloud, posts, powers):
+    sim = armed(shutdown__action=action)
+    sim.policy.run.cloud = cloud
+    sim.ask()
+    sim.usage(96)
+    sim.wait(100).usage(99, HOUR - 100)
+    assert (len(sim.did(m.PostWebhook)), len(powered(sim))) == (posts, powers)
