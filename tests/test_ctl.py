@@ -163,7 +163,7 @@ def test_the_debug_log_is_private_bounded_and_replayable_after_turning_over(monk
     [
         (
             "bash",
-            "source script; COMP_WORDS=(claude-wrapctl dis); COMP_CWORD=1; "
+            "source ./script; COMP_WORDS=(claude-wrapctl dis); COMP_CWORD=1; "
             "$(complete -p claude-wrapctl | grep -o '_shtab[^ ]*'); echo ${COMPREPLY[@]}",
         ),
         ("fish", "source script; complete -C 'claude-wrapctl dis'"),

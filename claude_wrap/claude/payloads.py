@@ -74,8 +74,8 @@ def events_from(payload: Json, session: str, wording: Callable[[], Wording], now
             prompt = text(payload, "prompt")
             events.append(m.Prompt(prompt, prompt.lstrip().startswith(MACHINE_MADE)))
         case "Stop" if not subagent:
-            tasks = payload.get("background_tasks")
-            running = len(tasks) if isinstance(tasks, list) else 0
+            lists = (payload.get("background_tasks"), payload.get("session_crons"))
+            running = sum(len(each) for each in lists if isinstance(each, list))
             events.append(m.TurnEnded(message, running, wording().is_checkpoint(message)))
         case "StopFailure":
             stop = wording().refusal(text(payload, "error"), message, now)

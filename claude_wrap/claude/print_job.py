@@ -78,9 +78,7 @@ class PrintJob:
         message = text(result, "result") if self._form != "text" else output[-4000:].decode(errors="replace")
         code = number(result, "api_error_status") or 0
         error = "rate_limit" if code == 429 else "server_error" if code >= 500 else ""
-        return Outcome(
-            message, error or ("unknown" if status > 0 and not self.transcript else ""), None, served
-        )
+        return Outcome(message, error, None, served)
 
     def _spend(self, spent: transcripts.Spending, reported_cost: float | None) -> None:
         cost = spent.cost_after if reported_cost is None else reported_cost

@@ -5,6 +5,7 @@ This is the way to the first byte, so every import waits until it is needed.
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -37,6 +38,7 @@ OWN = dict.fromkeys((*BARE, "--auto-shutdown"), NONE) | {"--auto-set": ONE}
 
 
 def main() -> None:
+    gc.disable()  # until Claude has started: imports make no garbage
     try:
         exit_as(_run(sys.argv[1:]))
     except UserError as error:

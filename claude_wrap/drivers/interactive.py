@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 import time
@@ -23,6 +24,8 @@ def run_interactive(launch: Launch, auto_mode: bool) -> int:
     choose = auto_mode and not launch.arguments.has(*MODE_FLAGS) and launch.claude_settings.leaves_mode_open()
     relay = open_relay()
     relay.start(launch.argv(*["--permission-mode", "auto"] * choose), launch.env, launch.remove_channel)
+    gc.freeze()  # a collection would copy the pages that are shared with the session leader
+    gc.enable()
     sys.setswitchinterval(SWITCH_INTERVAL)
     ended = threading.Event()
     last_words: list[str] = []

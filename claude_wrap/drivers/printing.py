@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 import time
@@ -25,6 +26,7 @@ UNFINISHED = ("confirming", "waiting", "held")
 
 
 def run_print_mode(launch: Launch) -> int:
+    gc.enable()
     return PrintRun(launch).run()
 
 
@@ -92,8 +94,12 @@ class PrintRun:
             engine.feed(m.Session(job.session, job.transcript))
         if outcome.served:
             engine.feed(m.Served())
+        stop = None
         if outcome.error:
             stop = engine.wording.refusal(outcome.error, outcome.message, time.time())
+        elif attempt.status > 0:
+            stop = engine.wording.limit(outcome.message, time.time()) or engine.wording.error(outcome.message)
+        if stop:
             engine.feed(
                 m.Refused(
                     stop._replace(resets_at=outcome.resets_at, exact=True) if outcome.resets_at else stop
@@ -104,7 +110,8 @@ class PrintRun:
             return ""
         elif policy.run.in_turn:
             engine.feed(m.TurnEnded(outcome.message))
-        if policy.resume.wait and (why := job.obstacle()):
+        wait = policy.resume.wait
+        if wait and wait.stop.kind not in ("needs_user", "checkpoint") and (why := job.obstacle()):
             engine.log(m.Log("giving up", f"Claude has stopped and will not be resumed: {why}", notify=True))
             return ""
         awaits_verdict = engine.settings.config.shutdown.enabled  # on whether the job is done
@@ -125,7 +132,7 @@ class PrintRun:
             self._progress.say(f"the wait was ended. To go on later: claude-wrap --resume {job.session}")
             return ""
         errand = engine.errands.pop() if engine.errands else None
-        return errand.text if errand and errand.purpose in m.PROMPTS else ""
+        return errand.text if errand and errand.purpose == "resume" and not job.obstacle() else ""
 
     def _serve_while(self, going_on: Callable[[], bool]) -> None:
         engine = self._engine

@@ -70,6 +70,8 @@ class Watcher:
         while self._calls:
             self._switchboard.take(self._calls.pop(0))
         self._switchboard.ask_again()
+        if engine.policy.phase.name != "confirming":  # else the next tick has news for the status line
+            self._switchboard.answer_status_lines(self._presses)
         if current and not relay.hung_up:
             self._lookout.look()
             engine.tick()

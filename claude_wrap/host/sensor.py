@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from claude_wrap.claude import transcripts
-from claude_wrap.host.store import Store
+from claude_wrap.host.store import SLOT, Store
 from claude_wrap.policy.ledger import ESTIMATES, Reading
 from claude_wrap.policy.model import WINDOWS, Bar, Usage
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 BLOCK = WINDOWS["five_hour"]
 LOOK_BACK = 86400
 ACTIVE_FOR = 3600
-MOST_ACTIVE = 50
+MOST_ACTIVE = 30
 BATCH_SECONDS = 0.2  # other processes wait for the state meanwhile
 STAMP = b'"timestamp":"'
 
@@ -63,12 +63,14 @@ class Sensor:
 
     def weighted_tokens(self, start: float, end: float, cache_read_weight: float) -> float:
         query = (
-            "SELECT total(tokens) + ? * total(cache_reads) FROM responses "
-            "WHERE account = ? AND at BETWEEN ? AND ?"
+            "SELECT total(tokens) + ? * total(cache_reads) FROM totals "
+            "WHERE account = ? AND slot BETWEEN ? AND ?"
         )
         with self._store.transaction(write=False) as database:
             return float(
-                database.execute(query, (cache_read_weight, self._account, start, end)).fetchone()[0]
+                database.execute(
+                    query, (cache_read_weight, self._account, start // SLOT, end // SLOT)
+                ).fetchone()[0]
             )
 
     def catch_up(self, own: str, search_every: float, seconds: float) -> bool:
@@ -82,14 +84,16 @@ class Sensor:
         with self._store.transaction() as database:
             if search:
                 self._store.save(database, searched, now)
-                database.execute("DELETE FROM responses WHERE at < ?", (now - 2 * LOOK_BACK,))
-                database.execute("DELETE FROM transcripts WHERE changed_at < ?", (now - 2 * LOOK_BACK,))
+                old = (self._account, now - 2 * LOOK_BACK)
+                database.execute("DELETE FROM responses WHERE account = ? AND at < ?", old)
+                database.execute(f"DELETE FROM totals WHERE account = ? AND slot < ? / {SLOT}", old)
+                database.execute("DELETE FROM transcripts WHERE account = ? AND changed_at < ?", old)
             rows = ((path, self._account, now) for path in found)
             database.executemany("INSERT OR IGNORE INTO transcripts VALUES (?, ?, '', 0, ?, 1)", rows)
             listed = "SELECT path FROM transcripts WHERE account = ? AND"
-            behind = database.execute(f"{listed} behind", (self._account,)).fetchall()
+            behind = database.execute(f"{listed} behind = 1", (self._account,)).fetchall()
             active = database.execute(
-                f"{listed} changed_at > ? ORDER BY changed_at DESC LIMIT {MOST_ACTIVE}",
+                f"{listed} behind = 0 AND changed_at > ? ORDER BY changed_at DESC LIMIT {MOST_ACTIVE}",
                 (self._account, now - ACTIVE_FOR),
             ).fetchall()
         waiting = list({*found, *(row[0] for row in behind + active)})

@@ -17,6 +17,7 @@ from claude_wrap.policy import codec
 from claude_wrap.policy.ledger import Ledger
 
 FORMAT = 1
+SLOT = 10  # seconds. Totals by slot keep a block's sum as quick for a million responses as for ten.
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS documents (name TEXT PRIMARY KEY, json TEXT NOT NULL, at REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, at REAL NOT NULL, host TEXT NOT NULL,
@@ -25,9 +26,21 @@ CREATE TABLE IF NOT EXISTS handoffs (path TEXT PRIMARY KEY, project TEXT NOT NUL
     at REAL NOT NULL, digest TEXT NOT NULL, offered INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE IF NOT EXISTS transcripts (path TEXT PRIMARY KEY, account TEXT NOT NULL, inode TEXT NOT NULL,
     position INTEGER NOT NULL, changed_at REAL NOT NULL, behind INTEGER NOT NULL);
+CREATE INDEX IF NOT EXISTS transcripts_by_time ON transcripts (account, behind, changed_at);
 CREATE TABLE IF NOT EXISTS responses (account TEXT NOT NULL, id TEXT NOT NULL, at REAL NOT NULL,
     tokens INTEGER NOT NULL, cache_reads INTEGER NOT NULL, PRIMARY KEY (account, id)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS responses_by_time ON responses (account, at, tokens, cache_reads);
+CREATE INDEX IF NOT EXISTS responses_by_time ON responses (account, at);
+CREATE TABLE IF NOT EXISTS totals (account TEXT NOT NULL, slot INTEGER NOT NULL, tokens INTEGER NOT NULL,
+    cache_reads INTEGER NOT NULL, PRIMARY KEY (account, slot)) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS response_added AFTER INSERT ON responses BEGIN
+    INSERT INTO totals VALUES (new.account, CAST(new.at / {SLOT} AS INTEGER), new.tokens, new.cache_reads)
+    ON CONFLICT (account, slot) DO UPDATE
+    SET tokens = tokens + new.tokens, cache_reads = cache_reads + new.cache_reads;
+END;
+CREATE TRIGGER IF NOT EXISTS response_grew AFTER UPDATE ON responses BEGIN
+    UPDATE totals SET tokens = tokens + new.tokens - old.tokens
+    WHERE account = new.account AND slot = CAST(new.at / {SLOT} AS INTEGER);
+END;
 PRAGMA user_version = {FORMAT};
 """
 LOCK_WAIT = 3.0

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import subprocess
 import time
 from glob import escape, glob
 
@@ -79,6 +78,8 @@ def notice(enabled: bool) -> list[str]:
 
 
 def main() -> None:
+    import subprocess
+
     listing = subprocess.run(
         ["git", "-c", "credential.interactive=false", "ls-remote", "--tags", "--refs", "--", origin()],
         stdin=subprocess.DEVNULL,

@@ -52,7 +52,9 @@ class Policy:
         run = self.run
         if isinstance(event, m.Status | m.Usage):
             meter.note_usage(step, event)
-        self.shutdown.on(step, event, self.resume)
+        self.shutdown.on(step, event)
+        if isinstance(event, m.ToolCall | m.Status | m.Usage):
+            self.shutdown.look_for_cause(step, self.resume)
         plan = step.ledger.plan
         if isinstance(event, m.ToolCall) and plan:
             deny(step, event, self.resume, m.Stop("shutdown", plan.reason, plan.resets_at, exact=True))
@@ -63,6 +65,7 @@ class Policy:
         match event:
             case m.Tick():
                 meter.note_paid_work(step)
+                self.shutdown.look_for_cause(step, self.resume)
             case m.Done():
                 if event.outcome == "unsure" and run.errand and run.errand.purpose in m.PROMPTS:
                     step.tell("unsure", "Enter was pressed, but the prompt box did not empty")

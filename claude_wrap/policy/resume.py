@@ -194,7 +194,8 @@ class Resume:
         run = step.run
         if self.ended_well_turn != run.turn or step.now - run.turn_ended < BARS_FOLLOW_WITHIN or self.wait:
             return
-        if run.screen.stop and self.examined_turn != run.turn and run.screen.view in m.IDLE_BOX:
+        unexamined = run.screen.stop and self.examined_turn != run.turn and run.screen.view in m.IDLE_BOX
+        if unexamined or run.busy:  # a Stop hook of the user's can keep the turn going
             return
         self.examined_turn, self.ended_well_turn = run.turn, -1
         wraps_up = run.allowance == "wrap_up" or (run.spent(step.now) and not run.began_spent)
@@ -229,6 +230,10 @@ class Resume:
         if (screen.own_wait == "cancelled" or escaped) and self.cancel_seen_turn != run.turn:
             self.cancel_seen_turn = run.turn
             self._set_cancelled(step, True, "Esc on Claude's own wait")
+        if screen.own_wait == "armed" and wait.own_wait_ended:
+            self.cancel_seen_turn, self.escaped_at = -1, 0.0
+            self._set_cancelled(step, False, "choosing to wait again in Claude")
+        wait.own_wait_ended = screen.own_wait == "cancelled"
 
     def _set_cancelled(self, step: Step, cancelled: bool, by: str) -> None:
         if cancelled != self.cancelled:
@@ -247,7 +252,8 @@ class Resume:
     def _close_ours(self, step: Step, wait: Wait, due: bool) -> None:
         """Leaves the limit menu, or a /usage panel that opened after we had given up on it."""
         view, untouched = step.run.screen.view, step.run.last_key < wait.since
-        menu = view == "menu" and (due or not wait.closes or untouched)
+        came_with_stop = step.run.screen_since - wait.since < DIALOG_WAITS  # else the user opened it
+        menu = view == "menu" and (due or came_with_stop or untouched)
         panel = view == "usage_panel" and wait.panel and untouched
         if (menu or panel) and wait.closes < 2 * MOST_TRIES and not step.obstacle(expected=view):
             wait.closes += 1

@@ -150,6 +150,8 @@ class Run:
                 self.served = True
             case m.ToolCall() if not self.turn:  # the hooks were installed in the middle of a turn
                 self.turn, self.turn_started, self.in_turn = 1, now, True
+            case m.ToolCall(subagent=False):  # also after a Stop that another hook blocked
+                self.in_turn = True
             case m.Refused() if event.stop.agents:
                 pass
             case m.Interrupted() if not self.in_turn:

@@ -10,6 +10,7 @@ from claude_wrap.policy.step import Crossing, Step
 LONGEST_DRAIN = 600
 TIME_TO_REPORT = 15
 OVERSLEPT = 30
+DONE = "the job is done"
 CANCEL = "`claude-wrapctl dismiss`, or any key in a wrapped run, cancels it."
 COMPUTER_USE = (
     "The user armed claude-wrap to shut this Mac down, and its commands failed. Use your computer-use "
@@ -23,7 +24,7 @@ class Shutdown:
         self.done_turn = -1
         self.fired = self.asks_claude = False
 
-    def on(self, step: Step, event: m.Event, resume: Resume) -> None:
+    def on(self, step: Step, event: m.Event) -> None:
         self.saved_for = self.saving_for  # the report of an earlier step is on disk by now
         plan = step.ledger.plan
         if isinstance(event, m.PowerResult):
@@ -34,6 +35,8 @@ class Shutdown:
                 self._cancel(step, "a key was pressed")
         elif plan and step.off:
             self._cancel(step, "claude-wrap is off")
+        elif plan and plan.reason == DONE and isinstance(event, m.ToolCall | m.TurnStarted):
+            self._cancel(step, "there is more work")
         elif plan and plan.owner not in step.ledger.runs and plan.owner != step.run.id:
             self._cancel(step, "the run that began it has ended")
         elif plan:
@@ -46,18 +49,18 @@ class Shutdown:
         elif self.asks_claude and isinstance(event, m.Tick) and not step.obstacle():
             self.asks_claude = False
             step.send("computer_use", COMPUTER_USE)
-        elif step.config.shutdown.enabled and step.run.turn:
-            self._look_for_cause(step, resume)
 
-    def _look_for_cause(self, step: Step, resume: Resume) -> None:
+    def look_for_cause(self, step: Step, resume: Resume) -> None:
         settings, run, wait = step.config.shutdown, step.run, resume.wait
+        if not (settings.enabled and run.turn) or step.off or step.ledger.plan:
+            return
         if settings.when == "done":
             others = (each for name, each in step.ledger.runs.items() if name != run.id)
             finished = run.finished_turn == run.turn != self.done_turn and run.last_key <= run.turn_ended
             at_rest = not run.busy and not wait and run.screen.view not in ("dialog", "menu")
             if finished and at_rest and not self.fired and not any(map(_has_work, others)):
                 self.done_turn = run.turn
-                self._begin(step, m.PostWebhook("done", "hook", None, None, None), "the job is done")
+                self._begin(step, m.PostWebhook("done", "hook", None, None, None), DONE)
             return
         # Every window that is over is marked, so that the next start does not power off again.
         crossings = [each for window in m.WINDOWS if (each := self._crossing(step, window))]

@@ -26,6 +26,7 @@ class Wait:
         self.told: list[str] = []
         self.failures, self.not_before = 0, 0.0
         self.closes = self.escapes = 0
+        self.own_wait_ended = False
 
     @property
     def confirmed_window(self) -> str | None:

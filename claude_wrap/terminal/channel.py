@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 from abc import ABC, abstractmethod
 
 TYPE_CHECKING = False
@@ -52,8 +53,11 @@ class Channel(ABC):
     def serve(self, deliver: Callable[[Call], None]) -> None:
         def loop() -> None:
             while True:
-                if call := self._accept():
-                    deliver(call)
+                try:
+                    if call := self._accept():
+                        deliver(call)
+                except OSError:  # no free file descriptor, for now
+                    time.sleep(0.1)
 
         threading.Thread(target=loop, name="channel", daemon=True).start()
 
