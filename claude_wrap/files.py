@@ -46,7 +46,8 @@ def read_toml(path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise UserError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+        hint = " It may hold a no-break space." * ("\xa0" in text)
+        raise UserError(f"{path} is not valid TOML: {error}.{hint} Mend that line.") from None
     except RecursionError:
         raise UserError(f"{path} is nested too deeply. Flatten it.") from None
 

@@ -141,15 +141,17 @@ def relay(env):
 
 
 def call_ms(command, env, payload=None, before=lambda: None):
-    times = []
-    for _ in range(41):
-        before()
-        began = time.perf_counter()
-        data = json.dumps({"session_id": "s", "cwd": env["HOME"]} | (payload or {})).encode()
-        subprocess.run(command, shell=True, env=env, input=data, stdout=subprocess.DEVNULL, check=True)
-        times.append((time.perf_counter() - began) * 1e3)
+    """The command's time, and that of a bare Python that is run in turns with it."""
+    data = json.dumps({"session_id": "s", "cwd": env["HOME"]} | (payload or {})).encode()
+
+    def timed(line):
         time.sleep(0.01)
-    return median(times)
+        began = time.perf_counter()
+        subprocess.run(line, shell=True, env=env, input=data, stdout=subprocess.DEVNULL, check=True)
+        return (time.perf_counter() - began) * 1e3
+
+    pairs = [before() or (timed(command), timed(f"exec {sys.executable} -I -S -c pass")) for _ in range(41)]
+    return [median(times) for times in zip(*pairs, strict=True)]
 
 
 def response_line(number, padding=0):
@@ -183,7 +185,7 @@ def with_transcripts(env, command, megabytes):
 def calls(env):
     home, tool_call = Path(env["HOME"]), {"hook_event_name": "PreToolUse"}
     status = {"rate_limits": {"five_hour": {"used_percentage": 40, "resets_at": time.time() + 9000}}}
-    times = {"`python -I -S -c pass`": call_ms(f"exec {sys.executable} -I -S -c pass", env)}
+    times = {}
     subprocess.run([CTL, "config", "set", "brake.enabled", "true"], env=env, check=True, capture_output=True)
     subprocess.run([CTL, "install"], env=env, check=True, capture_output=True)
     installed = json.loads((home / ".claude/settings.json").read_text())
@@ -209,9 +211,9 @@ def calls(env):
     times["`status`, 100,000 events"] = call_ms(f"{CTL} status", env)
     times["`status` in a terminal"] = call_ms(f"script -qec '{CTL} status' /dev/null < /dev/null", env)
     times["`events`, 100,000 events"] = call_ms(f"{CTL} events", env)
-    bare = next(iter(times.values()))
     print_table(
-        ["Call", "Median, ms", "Ratio to bare Python"], [[name, ms, ms / bare] for name, ms in times.items()]
+        ["Call", "Median, ms", "Ratio to bare Python"],
+        [[name, ms, ms / bare] for name, (ms, bare) in times.items()],
     )
 
 

@@ -32,7 +32,7 @@ class Sim:
         self.offers_low_priority = self.long_turns = self.deaf = self.vim = False
         self.progress = 0
         if hooks:
-            self.feed(m.Session(name, fresh=True))
+            self.feed(m.Session(name, source="startup"))
         self.show()
 
     # The driver

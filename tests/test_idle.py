@@ -58,6 +58,6 @@ def test_only_a_fresh_conversation_s_first_prompt_gets_the_offer():
     sim = Sim()
     sim.ask()
     sim.ask()
-    sim.feed(m.Session("resumed"))
+    sim.feed(m.Session("resumed", source="resume"))
     sim.ask()
     assert len(sim.did(m.OfferHandoff)) == 1

@@ -283,6 +283,19 @@ def test_in_the_panel_a_limit_is_resumed_and_an_idle_handoff_saved(sandbox):
 
 
 @posix_only
+def test_with_installed_hooks_esc_on_claude_s_own_wait_cancels_the_resume(sandbox):
+    finish(sandbox, CTL, "install")
+    pane = started(sandbox, [str(sandbox.bin / "claude")])
+    reset = sandbox.service.five_hour.set(100, 8)
+    pane.submit("do the work")
+    shows(pane, "Continuing automatically")
+    pane.press("\x1b")
+    shows(pane, "resume cancelled")
+    time.sleep(max(0, reset + 8 - time.time()))
+    assert statuses(sandbox) == [429]
+
+
+@posix_only
 def test_a_cloud_run_s_webhook_powers_the_listener_s_machine_off_once(sandbox):
     token = {"CLAUDE_WRAP_NOTIFY_WEBHOOK_TOKEN": "sixteen-characters"}
     desk = token | dict.fromkeys(("XDG_STATE_HOME", "XDG_CONFIG_HOME"), str(sandbox.root / "desk"))

@@ -228,6 +228,15 @@ def test_a_turn_that_starts_meanwhile_ends_the_countdown(hooks):
 
 
 @either_witness
+def test_a_turn_is_seen_without_a_title(hooks):
+    sim = Sim(hooks)
+    sim.key()
+    sim.feed(m.Prompt("go") if hooks else m.Key())
+    sim.show(prompt="go", stop=m.Stop("transient", "529"))
+    assert len(sim.wait(60).resumes) == 1
+
+
+@either_witness
 def test_stray_keys_and_a_banner_that_leaves_the_screen_do_not(hooks):
     sim = stopped(hooks=hooks)
     sim.key()
@@ -237,8 +246,27 @@ def test_stray_keys_and_a_banner_that_leaves_the_screen_do_not(hooks):
 
 def test_another_conversation_is_not_resumed():
     sim = stopped()
-    sim.feed(m.Session("other", fresh=True))
+    sim.feed(m.Session("other", source="clear"))
     assert not sim.wait(2 * HOUR).keys
+
+
+def test_a_stop_in_a_session_that_is_not_on_the_screen_gets_no_key():
+    sim = Sim()
+    sim.ask()
+    sim.wait(10).feed(m.Session("teammate", source="startup"))
+    sim.feed(m.Refused(m.Stop("transient", "529")))
+    assert not sim.wait(HOUR).keys
+
+
+@pytest.mark.parametrize("same_session", [True, False])
+def test_after_the_list_of_sessions_only_a_stop_in_sight_is_resumed(same_session):
+    sim = stopped()
+    stop, sim.overlay = sim.screen.stop, "dialog"
+    sim.show(session_list=True, stop=None)
+    assert not sim.wait(2 * HOUR).keys
+    sim.overlay = ""
+    sim.show(session_list=False, stop=stop if same_session else None)
+    assert len(sim.wait(60).resumes) == same_session
 
 
 @pytest.mark.parametrize("view", ["dialog", "scrolled", "unknown", "usage_panel"])

@@ -122,6 +122,7 @@ def test_an_old_banner_above_a_spinner():
         (["❯\xa0", RULE, "Password:"], "unknown"),
         (["!\xa0", RULE, "  ! for shell mode"], "unknown"),
         (["❯\xa0", RULE, "  search prompts: x"], "dialog"),
+        (["❯\xa0", RULE, "  ⏵⏵ auto mode · enter to return · space to reply"], "dialog"),
     ],
 )
 def test_menus_dialogs_and_the_unknown(rows, view):

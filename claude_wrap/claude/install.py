@@ -63,6 +63,7 @@ def with_ours(settings: Json, project: bool, source: str) -> Json:
         "asyncRewake": True,
         "timeout": WATCH_TIMEOUT,
     }
+    watch |= {"rewakeSummary": "claude-wrap", "rewakeMessage": "Automatic message from claude-wrap:"}
     hooks["UserPromptSubmit"][0]["hooks"].append(watch)
     theirs = table(clean, "statusLine")
     line = status_line_over(theirs, command("statusline", project, theirs), REFRESH_SECONDS)
@@ -129,9 +130,11 @@ def uninstall(project: bool) -> str:
     if clean == settings:
         return f"There are no claude-wrap hooks in {path}"
     backups = sorted(glob(escape(path) + ".*-*-*.bak"), reverse=True)
-    original = next(filter(None, (_text_if_it_became(backup, clean, project) for backup in backups)), None)
-    if original or clean or backups or os.path.islink(path):
-        files.rewrite_text(path, original or _laid_out_like(text, clean))
+    originals = (_text_if_it_became(backup, clean, project) for backup in backups)
+    if clean or backups or os.path.islink(path):
+        files.rewrite_text(
+            path, next((each for each in originals if each is not None), _laid_out_like(text, clean))
+        )
     else:  # `install` made the file
         os.unlink(path)
     return f"Removed the hooks and the status line from {path}"

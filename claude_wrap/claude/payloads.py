@@ -67,7 +67,7 @@ def events_from(payload: Json, session: str, wording: Callable[[], Wording], now
     source = text(payload, "source") if name == "SessionStart" else ""
     if said_session and (said_session != session or source in ("startup", "clear")):
         transcript, model = text(payload, "transcript_path"), text(payload, "model")
-        events.append(m.Session(said_session, transcript, model, fresh=source in ("startup", "clear")))
+        events.append(m.Session(said_session, transcript, model, source))
     subagent, message = bool(payload.get("agent_id")), text(payload, "last_assistant_message")
     match name:
         case "UserPromptSubmit":

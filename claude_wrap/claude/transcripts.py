@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -106,6 +107,17 @@ def entries_backwards(path: str) -> Iterator[Entry]:
 
 def last_response(path: str) -> Entry | None:
     return next((entry for entry in entries_backwards(path) if entry.id and not entry.subagent), None)
+
+
+def last_notice(path: str) -> str:
+    """What Claude Code itself last told the user, if no message has followed."""
+    for line in lines_backwards(path):
+        if entry_from(line):
+            break
+        with suppress(ValueError):
+            if b'"system"' in line and (notice := text(parse(line), "content")):
+                return notice
+    return ""
 
 
 def activity_beside(path: str, since: float) -> float:

@@ -86,6 +86,16 @@ class Config:
         section, name = key.split(".")
         return getattr(getattr(self, section), name)
 
+    def guards(self) -> dict[str, Any]:
+        """Those changed settings of the brake and of shutdown that say when each acts."""
+        changed = (("brake", self.brake), ("shutdown", self.shutdown))
+        every = {
+            f"{section}.{name}": value for section, each in changed for name, value in vars(each).items()
+        }
+        return {
+            key: value for key, value in every.items() if key not in ("brake.prompt_file", "shutdown.command")
+        }
+
     @property
     def guards_tools(self) -> bool:
         """Whether a hook must run at each tool call."""

@@ -74,8 +74,11 @@ def _number(key: str, word: str, whole: bool) -> float:
 def _check_text(key: str, text: str) -> None:
     if key == "resume.text":
         # `!` would run a shell command, `#` write to memory, and one key could answer a survey.
-        if not (1 < len(text.strip()) <= MAX_TYPED and text.isprintable()) or text.strip()[0] in "!#?":
-            raise ValueError(f"one line of 2 to {MAX_TYPED} characters that does not start with !, # or ?")
+        # After a last backslash, Enter would only start a new line.
+        if not 1 < len(text.strip()) <= MAX_TYPED or re.search(r"[\0-\x1f\x7f-\x9f]|^\s*[!#?]|\\\s*$", text):
+            raise ValueError(
+                f"one line of 2 to {MAX_TYPED} characters that does not start with !, # or ? or end in \\"
+            )
     elif key == "handoff.skill":
         if not re.fullmatch(r"(/?[\w:.-]+)?", text):
             raise ValueError("the skill's name, such as handoff")

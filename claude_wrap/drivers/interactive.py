@@ -32,7 +32,9 @@ def run_interactive(launch: Launch, auto_mode: bool) -> int:
     watcher = threading.Thread(target=_watch, args=(launch, relay, ended, last_words), daemon=True)
     watcher.start()
     try:
-        return relay.run()
+        status = relay.run()
+        relay.child_failed = status != 0
+        return status
     finally:
         ended.set()
         relay.inbox.put(None)

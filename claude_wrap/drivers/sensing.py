@@ -44,7 +44,9 @@ class Lookout:
     def look(self) -> None:
         engine, policy = self._engine, self._engine.policy
         run, wait, due = policy.run, policy.resume.wait, policy.idle.due(engine.view())
-        imminent = (due and due <= time.time()) or (wait and not wait.accepted)
+        imminent = any(at and at <= time.time() for at in (due, wait and wait.due)) or (
+            wait and not wait.accepted
+        )
         if not run.transcript or not (imminent or time.monotonic() - self._looked_at >= BETWEEN_LOOKS):
             return
         from claude_wrap.claude import transcripts
@@ -56,6 +58,10 @@ class Lookout:
             last = transcripts.last_response(run.transcript)
             if last and last.bars and last.at >= run.turn_started - 1:
                 engine.feed(m.Usage(last.bars, "refusal"))
+        if wait and run.surface == "hooks" and not policy.resume.cancelled:
+            notice = transcripts.last_notice(run.transcript)
+            if engine.wording.patterns.find("own_wait_cancelled", notice):
+                engine.feed(m.Notice("own_wait_cancelled"))
         if policy.idle.since:
             last = transcripts.last_response(run.transcript) if policy.idle.cache_expires_at is None else None
             tokens = last.tokens + last.cache_reads if last and last.served else None

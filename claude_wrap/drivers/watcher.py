@@ -57,7 +57,7 @@ class Watcher:
                 engine.fault(error)
                 self._recover()
                 ended.wait(0.2)
-        if self._relay.hung_up:
+        if self._relay.hung_up or self._relay.child_failed:
             engine.feed(m.HungUp())
         engine.close()
         return engine.unlogged + updates.notice(engine.settings.config.display.update_notice)

@@ -179,6 +179,7 @@ class Store:
         try:
             # A rollback journal, because a write-ahead log does not work in a home folder on NFS.
             database.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF")
+            database.execute("PRAGMA cache_size = -200")  # kB
             found = database.execute("PRAGMA user_version").fetchone()[0]
             if found > FORMAT:
                 raise StoreError(

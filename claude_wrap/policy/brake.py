@@ -114,5 +114,5 @@ def deny(step: Step, call: m.ToolCall, resume: Resume, stop: m.Stop) -> None:
     # Claude reads this again when it is resumed, so it must still be true then.
     text = f"claude-wrap stopped the work here ({stop.kind}: {stop.text}). It may go on at the next message."
     step.actions.append(m.Answer("deny", text))
-    if stop.resets_at and not step.run.side_turn:
+    if stop.resets_at and not step.run.side_turn and not (step.run.crowded and call.subagent):
         resume.stopped_by_us(step, stop._replace(agents=call.subagent))

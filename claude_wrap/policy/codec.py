@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from claude_wrap.policy import brake, core, idle, ledger, model, resume, run, shutdown, wait
+from claude_wrap.policy import brake, core, idle, ledger, low_priority, model, resume, run, shutdown, wait
 
 TYPES: dict[str, Any] = {
     name: value
-    for module in (model, ledger, run, wait, resume, brake, shutdown, idle, core)
+    for module in (model, ledger, run, wait, low_priority, resume, brake, shutdown, idle, core)
     for name, value in vars(module).items()
     if isinstance(value, type) and value.__module__ == module.__name__
 }

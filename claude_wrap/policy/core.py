@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from claude_wrap.config.schema import Config
 
 HEARTBEAT = 300
+CUT_SHORT = "The terminal hung up, or Claude was ended, during a wait"
+OF_ONE_SESSION = m.Session | m.Prompt | m.TurnEnded | m.Refused | m.Interrupted | m.Notice | m.ToolsDone
 BRISK, SLOW, AT_REST = 0.25, 1.0, 10.0
 
 
@@ -36,11 +38,18 @@ class Policy:
         ledger.forget_silent_runs(now)
         if isinstance(event, m.Status | m.Usage):
             event = event._replace(bars=meter.believable(event.bars, now))
+        if self.run.shows_crowd(event) and not self.run.crowded:
+            self.run.crowded, self.run.hooks = True, False
+            step.log(
+                "screen only", "other sessions share this run's hooks, so turns are read from the screen"
+            )
+        if self.run.crowded and isinstance(event, m.ToolCall):
+            event = event._replace(subagent=self.run.screen.view != "busy")
         if isinstance(event, m.Prompt) and (refusal := self._refusal(step, event)):
             self.run.own_wait_fired_at = 0.0
             step.log("prompt refused", refusal)
             step.actions.append(m.Answer("refuse", refusal))
-        else:
+        elif not (self.run.crowded and isinstance(event, OF_ONE_SESSION)):
             if isinstance(event, m.Session) and self.run.session not in ("", event.id):
                 self.resume.forget(step, "the conversation has changed")
             for each in (*self.run.observe(event, now), event):
@@ -75,8 +84,8 @@ class Policy:
                 if step.config.handoff.announce and run.surface != "print" and not step.off:
                     step.actions.append(m.OfferHandoff())
             case m.HungUp() if self.phase.name in ("confirming", "waiting", "held", "paused"):
-                step.actions.append(m.SaveHandoff("report", "The terminal hung up during a wait."))
-                step.tell("giving up", "The terminal hung up during a wait. A report says how to resume")
+                step.actions.append(m.SaveHandoff("report", f"{CUT_SHORT}."))
+                step.tell("giving up", f"{CUT_SHORT}. A report says how to resume")
 
     def _refusal(self, step: Step, prompt: m.Prompt) -> str:
         run, resume = self.run, self.resume
@@ -117,7 +126,7 @@ class Policy:
         seen_at = before.seen_at if before and abs(now - before.seen_at) < HEARTBEAT else now
         step.ledger.runs[run.id] = Presence(
             run.pid, run.account, run.folder, run.surface, run.session, phase, run.busy,
-            run.turn_started, self.shutdown.saved_for, seen_at,
+            run.turn_started, self.shutdown.saved_for, seen_at, step.config.guards(),
         )  # fmt: skip
 
     @property

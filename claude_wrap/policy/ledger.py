@@ -28,6 +28,7 @@ class Presence(NamedTuple):
     active_at: float  # when a turn last started; 0 if none has
     saved_for: float  # the start of the shutdown for which it wrote its report
     seen_at: float
+    guards: dict[str, float | str]  # its brake and shutdown settings, for `status`
 
 
 class Plan(NamedTuple):

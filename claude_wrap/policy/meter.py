@@ -17,7 +17,7 @@ def note_usage(step: Step, event: m.Status | m.Usage) -> None:
         before = run.bars.get(window)
         # An idle run repeats its last reading for ever. That is no news.
         if bar.resets_at and (responded or bar != before):
-            fell = before is not None and bar.percent < before.percent
+            fell = before is not None and bar.percent < before.percent and not run.crowded
             reading = Reading(bar.percent, bar.resets_at, step.now, source)
             step.ledger.record(run.account, window, reading, fell, step.config.sensor.stale_seconds)
     if isinstance(event, m.Status):

@@ -47,6 +47,7 @@ class Screen(NamedTuple):
     draft: str = ""
     stop: Stop | None = None  # only if it ended the last turn
     turns: int = 0  # how often the title has turned busy
+    prompt: str = ""  # how the last echoed prompt begins, if it is in sight
     replied: bool = False  # the last turn ends in Claude's own words
     cleared: bool = False
     own_wait: str = ""  # "armed" or "cancelled"
@@ -57,6 +58,7 @@ class Screen(NamedTuple):
     bars: dict[str, Bar] | None = None
     bars_state: str = ""  # "stale" or "loading"
     more_below: bool = False
+    session_list: bool = False
 
 
 class Key(NamedTuple):
@@ -76,7 +78,11 @@ class Session(NamedTuple):
     id: str
     transcript: str = ""
     model: str = ""
-    fresh: bool = False
+    source: str = ""  # SessionStart's, such as "startup" or "clear". Empty if another hook named it.
+
+    @property
+    def fresh(self) -> bool:
+        return self.source in ("startup", "clear")
 
 
 class Prompt(NamedTuple):
@@ -107,7 +113,7 @@ class Interrupted(NamedTuple):
 
 
 class Notice(NamedTuple):
-    kind: str  # "own_wait_fired" or "dialog"
+    kind: str  # "own_wait_fired", "own_wait_cancelled" or "dialog"
 
 
 class ToolCall(NamedTuple):

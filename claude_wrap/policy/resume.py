@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from claude_wrap.policy import model as m
 from claude_wrap.policy import timing
+from claude_wrap.policy.low_priority import LowPriority
 from claude_wrap.policy.run import SETTLE
 from claude_wrap.policy.step import BUSY, TYPING, Step
 from claude_wrap.policy.wait import BARS_FOLLOW_WITHIN, OUR_OWN, Wait
 
 DISPROVED_FOR = 3 * 3600
-LOW_PRIORITY_BELOW = 80
 MOST_TRIES = 3
 DIALOG_WAITS = 5.0
+ESCAPE = "Esc on Claude's own wait"
 AGENTS_CUT_OFF = "Subagents were cut off by the limit, so start again any whose work is missing."
 APPROVES_NOTHING = "This message is automatic and approves nothing. If the job is finished, stop."
 
@@ -26,7 +27,8 @@ class Resume:
         self.woke = False  # we resumed without typing, which leaves Claude's own wait armed
         self.cancelled = False
         self.examined_turn = self.cancel_seen_turn = self.dialog_told_turn = self.ended_well_turn = -1
-        self.escaped_at = self.low_priority_spent_until = 0.0
+        self.escaped_at = self.told_due = 0.0
+        self.low_priority = LowPriority()
         self.disproved: dict[str, float] = {}
 
     # Events
@@ -48,6 +50,8 @@ class Resume:
                 self._turn_ended(step, event)
             case m.Refused() if not run.side_turn:
                 self._refused(step, event.stop)
+            case m.Notice(kind="own_wait_cancelled"):
+                self._set_cancelled(step, True, ESCAPE)
             case m.Notice(kind="dialog"):
                 self._dialog_waits(step)
             case m.Status() | m.Usage(source="refusal" | "stream") if self.wait:
@@ -139,13 +143,15 @@ class Resume:
             # These may predate the refusal: they can confirm a stop, but not disprove it.
             settled = not witnessed and run.bars_at >= run.screen_since
             wait.take_bars(step, run.bars if settled else timing.blocking_bars(stop, run.bars))
+        elif run.surface != "terminal":  # with no panel to ask, other runs' readings must do
+            wait.take_bars(step, timing.blocking_bars(stop, step.shared_bars()))
         self.wait, self.sent, self.examined_turn = wait, None, run.turn
         return wait
 
     def _errand_done(self, step: Step, wait: Wait, purpose: str, done: m.Done) -> None:
         if done.outcome == "deferred":
             if purpose == "low_priority":
-                self.low_priority_spent_until = 0.0
+                self.low_priority.spent_until = 0.0
         elif purpose == "usage":
             wait.panel = "read" if done.outcome == "done" else "asked"
             wait.take_bars(step, done.bars or {})
@@ -165,7 +171,7 @@ class Resume:
         if run.screen.view == "dialog" and step.now - run.screen_since > DIALOG_WAITS:
             self._dialog_waits(step)
         if run.low_priority or run.screen.low_priority == "turned_off":
-            self._spend_low_priority(step)
+            self.low_priority.spend(step, self.wait)
         wait = self.wait
         if not wait:
             return
@@ -223,13 +229,15 @@ class Resume:
         if screen.view not in m.IDLE_BOX:
             return
         moved_on = screen.replied and not screen.stop and not wait.witnessed and not run.hooks
+        moved_on |= run.crowded and not screen.stop and wait.stop.kind not in OUR_OWN
         if screen.cleared or (moved_on and step.now - run.screen_since > SETTLE):
             self.forget(step, "the conversation has moved on")
+            self.examined_turn = -1
             return
         escaped = not screen.own_wait and step.now - self.escaped_at < 3
         if (screen.own_wait == "cancelled" or escaped) and self.cancel_seen_turn != run.turn:
             self.cancel_seen_turn = run.turn
-            self._set_cancelled(step, True, "Esc on Claude's own wait")
+            self._set_cancelled(step, True, ESCAPE)
         if screen.own_wait == "armed" and wait.own_wait_ended:
             self.cancel_seen_turn, self.escaped_at = -1, 0.0
             self._set_cancelled(step, False, "choosing to wait again in Claude")
@@ -289,13 +297,16 @@ class Resume:
         if not wait.announced or (wait.due - step.now > 2 * timing.LONGEST_RETRY and "stop" not in wait.told):
             wait.announced = True
             wait.told += ["stop"] * (wait.due - step.now > 2 * timing.LONGEST_RETRY)
-            step.tell("stop", f"Stopped by the {name}. Resuming at", max(wait.due, step.now))
+            # A subagent's refusal and then the main thread's are one stop to the user.
+            report = step.log if abs(wait.due - self.told_due) < timing.MINUTE and self.owed else step.tell
+            report("stop", f"Stopped by the {name}. Resuming at", max(wait.due, step.now))
+            self.told_due = wait.due
         if self.cancelled:
             return
         self._close_ours(step, wait, due)
         if not due:
             wait.held = ""
-            self._take_low_priority(step, wait)
+            self.low_priority.take_offer(step, wait)
         elif not self._is_held(step, wait):
             extras = [AGENTS_CUT_OFF] * wait.stop.agents + [APPROVES_NOTHING] * wait.guarded
             text = step.config.resume.text.strip()
@@ -321,7 +332,10 @@ class Resume:
         return ""
 
     def _is_held(self, step: Step, wait: Wait) -> bool:
+        run = step.run
         held = "a shutdown is under way" if step.ledger.plan else step.obstacle()
+        if run.crowded and not held and step.now - run.screen_since <= SETTLE:  # which session is this?
+            held = BUSY
         if held != wait.held:
             wait.held, wait.held_since = held, step.now
         patience = timing.LONGEST_RETRY if held == BUSY else 2.0
@@ -334,28 +348,6 @@ class Resume:
         if message not in wait.told:
             wait.told.append(message)
             step.tell(kind, message)
-
-    def _take_low_priority(self, step: Step, wait: Wait) -> None:
-        offered = step.run.screen.low_priority == "offered" and step.config.resume.low_priority
-        if not offered or step.now < self.low_priority_spent_until or wait.stop.kind in OUR_OWN:
-            return
-        week = wait.bars.get("seven_day") or step.reading("seven_day")
-        if (week and week.percent >= LOW_PRIORITY_BELOW) or step.brake("hard") or step.ledger.plan:
-            return
-        if not step.obstacle():
-            if week is None and not wait.panel:
-                step.send("usage")
-                return
-            self._spend_low_priority(step)
-            step.log("low priority", "taking the offer instead of waiting")
-            step.send("low_priority", "/low-priority")
-
-    def _spend_low_priority(self, step: Step) -> None:
-        """The command is a toggle, so it is sent once for each limit."""
-        if step.now >= self.low_priority_spent_until:
-            reading = step.reading("five_hour")
-            until = (self.wait and self.wait.due) or (reading and reading.resets_at)
-            self.low_priority_spent_until = until or step.now + timing.LONGEST_RETRY
 
     def phase(self, step: Step) -> m.Phase | None:
         wait = self.wait

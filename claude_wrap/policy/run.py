@@ -21,6 +21,8 @@ class Run:
         self.session = self.transcript = self.model = self.last_prompt = ""
         self.fresh = False  # a new conversation that has had no prompt yet
         self.hooks = False
+        # Background sessions and teammates inherit our hooks. Only the screen then says what is in front.
+        self.crowded = False
 
         self.turn = 0
         self.turn_by = ""
@@ -32,6 +34,7 @@ class Run:
 
         self.screen = m.Screen()
         self.screen_since = 0.0  # when its view or its stop last changed
+        self.echoed = ""
         self.last_key = 0.0
         self.user_stashed = False
         self.low_priority = False
@@ -81,6 +84,11 @@ class Run:
     def own_wait_is_firing(self, now: float) -> bool:
         return 0 <= now - self.own_wait_fired_at < 5
 
+    def shows_crowd(self, event: m.Event) -> bool:
+        if isinstance(event, m.Session) and self.surface == "terminal":
+            return self.session not in ("", event.id) and event.source in ("", "startup")
+        return isinstance(event, m.Screen) and event.session_list
+
     def observe(self, event: m.Event, now: float) -> list[m.Event]:
         """Takes note of an event. Returns what it implies, which is handled before it."""
         self.last_key = min(self.last_key, now)  # the clock may have been set back
@@ -95,8 +103,7 @@ class Run:
             case m.Prompt():
                 return self._start(event, now)
             case m.Screen() if not self.hooks:
-                spinner = not event.turns and event.view == "busy" and not self.busy
-                return self._start(m.Prompt(), now) if spinner or event.turns > self.screen.turns else []
+                return self._start(m.Prompt(), now) if self._shows_new_turn(event, now) else []
             case m.Done() if (
                 self.errand and self.errand.purpose in m.PROMPTS and self.errand_turn == self.turn
             ):
@@ -110,6 +117,13 @@ class Run:
             case m.Tick() if self.in_turn and self.screen.view in (*m.IDLE_BOX, "menu"):
                 return self._ended_on_screen(now - max(self.turn_started, self.screen_since))
         return []
+
+    def _shows_new_turn(self, screen: m.Screen, now: float) -> bool:
+        if screen.turns or self.busy:
+            return screen.turns > self.screen.turns
+        # With no title to count turns, one that fails at once shows only by its prompt.
+        new_prompt = screen.prompt not in ("", self.echoed) and now - self.last_key < PROMPT_FOLLOWS_KEY
+        return screen.view == "busy" or new_prompt
 
     def _start(self, prompt: m.Prompt, now: float) -> list[m.Event]:
         if self.echo_due:
@@ -171,4 +185,4 @@ class Run:
         if self.screen.stashed and not screen.stashed and screen.draft and not self.screen.draft:
             self.user_stashed = False
         self.allowance = screen.allowance or self.allowance
-        self.screen = screen
+        self.screen, self.echoed = screen, screen.prompt or self.echoed

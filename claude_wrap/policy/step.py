@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from claude_wrap.policy import model as m
-from claude_wrap.policy.ledger import Ledger, Moment, Reading, key
+from claude_wrap.policy.ledger import ESTIMATES, Ledger, Moment, Reading, key
 from claude_wrap.policy.run import Run
 
 if TYPE_CHECKING:
@@ -49,6 +49,14 @@ class Step:
 
     def reading(self, window: str) -> Reading | None:
         return self.ledger.reading(self.run.account, window, self.now)
+
+    def shared_bars(self) -> dict[str, m.Bar]:
+        readings = {window: reading for window in m.WINDOWS if (reading := self.reading(window))}
+        return {
+            name: m.Bar(each.percent, each.resets_at)
+            for name, each in readings.items()
+            if each.source not in ESTIMATES
+        }
 
     def percent_at(self, moment: Moment, window: str) -> float | None:
         """The usage at that moment, if it lay in the window that is running now."""

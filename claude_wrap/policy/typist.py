@@ -22,10 +22,14 @@ Script = Generator[bytes | None, None, T]
 Outcome = Literal["done", "failed", "unsure"]
 
 
-def shows(screen: Screen, text: str) -> bool:
+def shows(screen: Screen, text: str, whole: bool = False) -> bool:
     """Whether the box holds just this text. It wraps anywhere, and shows only the end of a long one."""
     seen, wanted = "".join(screen.draft.split()), "".join(text.split())
-    return bool(wanted) and wanted.endswith(seen) and len(seen) >= min(len(wanted), 60)
+    return (
+        bool(wanted)
+        and wanted.endswith(seen)
+        and len(seen) >= (len(wanted) if whole else min(len(wanted), 60))
+    )
 
 
 class Typist:
@@ -105,7 +109,10 @@ class Typist:
             yield from self._until(lambda screen: screen.draft != before, ECHO)
             yield from self._until(lambda screen: shows(screen, text), ECHO / 3)
             yield from self._pause(BEFORE_ENTER)
-            if self._screen.view != "draft" or not shows(self._screen, text):
+            # If a draft may still be in front of it, seeing the end of our text is not enough.
+            if self._screen.view != "draft" or not shows(
+                self._screen, text, whole=bool(before) and not stashed
+            ):
                 yield from self._take_back(pasted, before)
                 yield from self._unstash(stashed)
                 return "failed"
@@ -148,19 +155,21 @@ class Typist:
             return Done("failed")
         yield from self._until(lambda _: self._hurry, PANEL_SETTLES)
         bars: dict[str, Bar] = {}
-        stale, scrolls, deadline = False, 0, self._now + PANEL_LOADS
+        stale, loading, scrolls, deadline = False, False, 0, self._now + PANEL_LOADS
         while self._screen.view == "usage_panel" and self._now < deadline and not self._hurry:
-            if self._screen.bars_state != "loading":
-                bars |= self._screen.bars or {}
-                stale |= self._screen.bars_state == "stale"
-                if len(bars) == len(WINDOWS):
-                    break
-                if self._screen.more_below and scrolls < MOST_SCROLLS:
-                    scrolls += 1
-                    yield DOWN
+            bars |= self._screen.bars or {}
+            stale |= self._screen.bars_state == "stale"
+            loading = self._screen.bars_state == "loading"
+            if len(bars) == len(WINDOWS) and (
+                not loading or any(bar.percent >= 100 for bar in bars.values())
+            ):
+                break
+            if self._screen.more_below and not loading and scrolls < MOST_SCROLLS:
+                scrolls += 1
+                yield DOWN
             yield from self._pause(0.1)
         yield from self._close("usage_panel")
-        if stale:  # an old reading can still confirm, since usage does not fall within a window
+        if stale or loading:  # an old reading can still confirm, since usage does not fall within a window
             bars = {window: bar for window, bar in bars.items() if bar.percent >= 100}
         return Done("done", bars)
 

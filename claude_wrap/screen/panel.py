@@ -9,16 +9,18 @@ from claude_wrap.screen.patterns import normal
 from claude_wrap.screen.reset_times import find_reset
 from claude_wrap.screen.wording import Wording
 
+MOST_ROWS_OF_A_BAR = 8
+
 
 def read_bars(rows: list[str], wording: Wording, now: float) -> dict[str, Bar]:
-    """A bar is one paragraph. A narrow panel puts its label, time and figure in another order."""
-    bars = {}
-    for paragraph in re.split(r"\n{2,}", "\n".join(row.rstrip("↑↓ ") for row in rows)):
-        text = normal(paragraph)
-        for window in WINDOWS:
-            label = wording.patterns.find(f"{window}_bar", text)
-            used = wording.patterns.find("bar_figure", text[label.end() :]) if label else None
-            if label and used and (figure := re.search(r"\d+(\.\d+)?", used[0])):
-                reset = find_reset(text[label.end() :], now, wording.local)
-                bars[window] = Bar(float(figure[0]), reset, exact=False)
+    """A bar runs from its heading to the next. A narrow panel reorders and wraps what is between."""
+    patterns, bars = wording.patterns, {}
+    rows = [normal(row.rstrip("↑↓ ")) for row in rows]
+    starts = [y for y, row in enumerate(rows) if patterns.find("bar_heading", row)]
+    for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
+        text = normal(" ".join(rows[start : min(end, start + MOST_ROWS_OF_A_BAR)]))
+        window = patterns.first(text, *(f"{each}_bar" for each in WINDOWS)).removesuffix("_bar")
+        used = patterns.find("bar_figure", text)
+        if window and used and (figure := re.search(r"\d+(\.\d+)?", used[0])):
+            bars[window] = Bar(float(figure[0]), find_reset(text, now, wording.local), exact=False)
     return bars

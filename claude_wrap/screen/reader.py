@@ -8,7 +8,7 @@ from claude_wrap.policy.model import Screen, View
 from claude_wrap.screen.panel import read_bars
 from claude_wrap.screen.patterns import normal
 from claude_wrap.screen.snapshot import DIM, INVERSE, Snapshot, plain
-from claude_wrap.screen.turn import blocks_upwards, read_ending
+from claude_wrap.screen.turn import blocks_upwards, last_prompt, read_ending
 from claude_wrap.screen.wording import Wording
 
 RULES = ("─", "▔", "━")
@@ -58,6 +58,8 @@ def _read_around_box(
     spinning = bool(patterns.find("spinner", activity))
     draft = _draft(snapshot.rows[top + 1 : bottom])
     view: View = "draft" if draft else "empty"
+    if any(patterns.find("session_list", text) for text in (normal(snapshot.title), footer)):
+        return Screen("dialog", session_list=True)
     if patterns.find("not_for_prompts", f"{rows[top]} {footer}"):
         view = "dialog"
     elif snapshot.busy_title or spinning or patterns.find("busy", footer):
@@ -80,7 +82,10 @@ def _read_around_box(
     if view == "busy":
         return screen
     if view != "scrolled":
-        ending = read_ending([*map(plain, snapshot.above), *rows[:top]], wording, now)
+        conversation = [*map(plain, snapshot.above), *rows[:top]]
+        ending = read_ending(conversation, wording, now)
+        if not snapshot.turns:  # the title is turned off, so it counts no turns
+            screen = screen._replace(prompt=last_prompt(conversation, wording))
         screen = screen._replace(stop=ending.stop, replied=ending.replied, cleared=ending.cleared)
         if not armed and "own_wait_cancelled" in ending.notices:
             screen = screen._replace(own_wait="cancelled")

@@ -82,6 +82,14 @@ def read_ending(rows: list[str], wording: Wording, now: float) -> Ending:
     return Ending(wording.unnamed_limit(own_wait, now) if own_wait else None, notices=tuple(notices))
 
 
+def last_prompt(rows: list[str], wording: Wording) -> str:
+    """Its first row, cut to what the narrowest screen shows, so that a resize does not change it."""
+    for row in reversed(rows):
+        if row[:1].strip() and wording.patterns.first(normal(row), "local_command", "echo") == "echo":
+            return " ".join(row.split()[1:3])[:20]
+    return ""
+
+
 def _banner(block: Block, head: str, role: str, wording: Wording, now: float) -> Stop | None:
     patterns = wording.patterns
     agents = patterns.find("agent_failed", head) if role != "echo" else None

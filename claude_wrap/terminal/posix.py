@@ -11,6 +11,7 @@ import os
 import select
 import signal
 import termios
+import time
 import tty
 
 import pexpect
@@ -102,7 +103,7 @@ class PosixRelay(Relay):
     def _relay(self) -> int:
         master, signals, keyboard = self._master, self._signals, self.keyboard
         sources, without_keys = [master, signals, KEYBOARD], [master, signals]
-        held = b""
+        held, typed_at = b"", 0.0
         status = self._reap()
         while status is None:
             if held or self._unsent or keyboard.partial or self.hung_up:
@@ -112,7 +113,8 @@ class PosixRelay(Relay):
                 ready = select.select(without_keys if paused else sources, room, (), SHORT_WAIT)[0]
                 with self._input_lock:
                     self._flush()
-                if (held or (not ready and not paused)) and self._from_user(held):
+                overdue = time.monotonic() - typed_at >= SHORT_WAIT and not paused and KEYBOARD not in ready
+                if (held or overdue) and self._from_user(held):
                     held = b""
             else:
                 ready = select.select(sources, (), ())[0]
@@ -127,6 +129,8 @@ class PosixRelay(Relay):
                     data = self._read_keys()
                     if data and not self._from_user(data):
                         held = data
+                    if keyboard.partial:
+                        typed_at = time.monotonic()
                 else:
                     if signal.SIGWINCH in os.read(signals, CHUNK):
                         self._follow_size()

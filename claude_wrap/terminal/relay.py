@@ -24,7 +24,7 @@ class Relay(ABC):
         self.keyboard = Keyboard()
         self.inbox: SimpleQueue[object] = SimpleQueue()  # the watcher sleeps on this
         self.stirred = False  # bytes have passed since the watcher last looked
-        self.hung_up = False
+        self.hung_up = self.child_failed = False
         self.resizes = 0
         self.keys_waiting_since = 0.0
         self.outside_transaction = threading.Lock()  # so a Ctrl-Z never freezes other runs' state

@@ -67,6 +67,9 @@ def gather(settings: Settings, store: Store) -> Json:
     config, run, now = settings.config, new_run("terminal", os.getcwd()), time.time()
     with store.ledger(write=False) as ledger:
         view = Step(run, now, config, ledger, os.path.lexists(paths.off_switch()))
+    for each in ledger.runs.values():  # what a live run's flags have turned on counts too
+        if each.account == run.account:
+            view.config = config = Config(settings.values | config.guards() | each.guards)
     last = ledger.usage.get(key(run.account, "five_hour"))
     if not last or now - last.at > config.sensor.stale_seconds or "estimate" in last.source:
         for usage in Sensor(store, run.account).poll(config.sensor, last, "", 2, READ_SECONDS):
@@ -171,15 +174,13 @@ def _switches(facts: Json) -> list[tuple[Cell, Cell]]:
 
     brake, shutdown = facts["brake"], facts["shutdown"]
     braking = f"{'holding' if brake['holding'] else 'on'}, {brake['mode']}{marks('soft', 'hard')}"
-    powering = ("on" if shutdown["enabled"] else "off unless a run asks") + (
-        ", armed" if shutdown["armed"] else ", practice"
-    )
+    powering = ("on" if shutdown["enabled"] else "off") + (", armed" if shutdown["armed"] else ", practice")
     if shutdown["under_way"]:
         powering = f"under way: {shutdown['under_way']['reason']}"
     rows: list[tuple[Cell, Cell]] = [
         (
             ("Brake", "bold"),
-            (braking, "red" * brake["holding"]) if brake["enabled"] else ("off unless a run asks", "dim"),
+            (braking, "red" * brake["holding"]) if brake["enabled"] else ("off", "dim"),
         ),
         (("Shutdown", "bold"), (powering + marks("shutdown"), "magenta" if shutdown["armed"] else "dim")),
     ]
