@@ -182,6 +182,7 @@ def test_print_mode_goes_on_with_the_same_conversation(sandbox, form, piped):
         ]
     )
     assert (done.returncode, results) == (0, ["The answer.\n"]) and "5-hour limit" in done.stderr
+    assert "finished" in done.stderr
     requests = sandbox.service.requests
     assert "the job" not in requests[-1].text and len({each.session for each in requests}) == 1
 

@@ -93,6 +93,22 @@ def test_corrupt_state_allows_tools(damage):
         assert hook("PreToolUse")["continue"] is False
 
 
+def test_on_a_full_disk_a_process_goes_on_from_what_it_knew():
+    store = Store()
+    with store.transaction() as database:
+        database.execute("PRAGMA max_page_count = 1")
+    for attempt in range(2):
+        with pytest.raises(StoreError, match="full"), store.ledger() as ledger:
+            assert ledger.claim("x" * 50_000, time.time() + 60, time.time()) == (attempt == 0)
+
+
+def test_a_resumed_conversation_starts_with_no_stale_wait():
+    hook("StopFailure", error="server_error")
+    assert "service error" in status_line(10)
+    hook("SessionStart", source="resume")
+    assert status_line(10) == ""
+
+
 def test_a_newer_format_is_left_alone():
     Store().log("kept", "")
     database = sqlite3.connect(Store().path)

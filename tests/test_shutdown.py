@@ -109,7 +109,7 @@ def test_only_a_confirmed_limit_is_a_backstop(kind, hooks, bar, backstop, fires)
 
 @pytest.mark.parametrize("source, fires", [("estimate", False), ("calibrated_estimate", True)])
 def test_an_estimate_must_be_calibrated(source, fires):
-    sim = armed()
+    sim = armed(sensor__token_budget=1)
     sim.has_status_line = False
     sim.ask()
     sim.feed(m.Usage({"five_hour": m.Bar(97, sim.now + HOUR)}, source))

@@ -21,7 +21,7 @@ from claude_wrap.errors import UserError, say
 from claude_wrap.host.processes import hand_to_helper, is_alive
 from claude_wrap.host.store import Store, StoreError
 from claude_wrap.policy import model as m
-from claude_wrap.policy.core import BRISK
+from claude_wrap.policy.core import BRISK, Policy
 
 WAKE = 2
 NO_WATCHER = -1
@@ -88,6 +88,10 @@ def _event(engine: Engine, payload: payloads.Json) -> int:
     name, claude = payloads.text(payload, "hook_event_name"), engine.policy.run.pid
     if name == "SessionEnd":
         return _session_end(engine, payload)
+    if name == "SessionStart" and payloads.text(payload, "source") == "resume":
+        fresh = Policy(new_run("hooks", engine.policy.run.folder, engine.policy.run.id))
+        with engine.shared():  # an earlier process's wait or turn ended with it
+            engine.policy = fresh
     if name in (*payloads.ANSWERED, "Stop"):
         sense_usage(engine, SEARCH_IN_HOOK, payloads.text(payload, "transcript_path"))
     answer = engine.hook(payload)

@@ -18,7 +18,6 @@ from claude_wrap.drivers.sensing import SEARCH_IN_HOOK, Lookout, sense_usage
 from claude_wrap.drivers.switchboard import Switchboard
 from claude_wrap.errors import say
 from claude_wrap.policy import model as m
-from claude_wrap.policy.core import BRISK
 from claude_wrap.terminal.channel import Call
 
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
@@ -76,6 +75,7 @@ class PrintRun:
 
     def _attempt_with(self, argv: list[str], prompt: str | None) -> Attempt:
         self._progress.close()
+        self._switchboard.last_words = ""
         # A conversation that began in a worktree is found only from there.
         moved = self._switchboard.first_folder if self._launch.arguments.has("-w", "--worktree") else ""
         attempt = Attempt(argv, self._launch.env, prompt, moved or None, self._job.streams, self._inbox.put)
@@ -109,20 +109,17 @@ class PrintRun:
             engine.feed(m.Interrupted())
             return ""
         elif policy.run.in_turn:
-            engine.feed(m.TurnEnded(outcome.message))
+            message = self._switchboard.last_words or outcome.message
+            engine.feed(m.TurnEnded(message, checkpoint=engine.wording.is_checkpoint(message)))
         wait = policy.resume.wait
         if wait and wait.stop.kind not in ("needs_user", "checkpoint") and (why := job.obstacle()):
             engine.log(m.Log("giving up", f"Claude has stopped and will not be resumed: {why}", notify=True))
             return ""
-        awaits_verdict = engine.settings.config.shutdown.enabled  # on whether the job is done
+        engine.tick()
         self._serve_while(
             lambda: (
                 not (self._signal or engine.errands)
-                and (
-                    policy.phase.name in UNFINISHED
-                    or bool(policy.resume.wait and engine.ledger.plan)
-                    or (awaits_verdict and policy.patience == BRISK)
-                )
+                and (policy.phase.name in UNFINISHED or bool(policy.resume.wait and engine.ledger.plan))
             )
         )
         if self._signal:

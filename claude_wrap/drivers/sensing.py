@@ -13,6 +13,7 @@ from claude_wrap.policy.ledger import key
 SEARCH_IN_WATCHER, SEARCH_IN_HOOK = 20.0, 120.0
 READ_SECONDS = 1.0
 BETWEEN_LOOKS = 2.0
+AFTER_A_TURN = 60
 
 
 def sense_usage(engine: Engine, search_every: float, transcript: str = "") -> None:
@@ -52,7 +53,7 @@ class Lookout:
         from claude_wrap.claude import transcripts
 
         self._looked_at = time.monotonic()
-        if run.turn:
+        if run.busy or time.time() - run.turn_ended < AFTER_A_TURN:
             sense_usage(engine, SEARCH_IN_WATCHER)
         if wait and wait.stop.kind in (*m.LIMITS, "transient") and not wait.blocking:
             last = transcripts.last_response(run.transcript)

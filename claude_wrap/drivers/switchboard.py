@@ -23,6 +23,7 @@ class Switchboard:
         self._users_rows: bytes | None = None
         self._users_rows_for = ""
         self._users_rows_at = 0.0
+        self.last_words = ""
         self.first_folder = ""  # where Claude works, which --worktree changes
 
     def take(self, call: Call) -> None:
@@ -51,8 +52,13 @@ class Switchboard:
             call.answer()
         elif name != "UserPromptSubmit":
             sense_usage(engine, SEARCH_IN_HOOK)
-        # Claude may exit before this hook runs, so print mode takes the refusal from the result.
-        if name == "StopFailure" and engine.policy.run.surface == "print" and not payload.get("agent_id"):
+        # In print mode a turn ends with its process, which may not even wait for StopFailure.
+        if (
+            name in ("Stop", "StopFailure")
+            and engine.policy.run.surface == "print"
+            and not payload.get("agent_id")
+        ):
+            self.last_words = payloads.text(payload, "last_assistant_message")
             return True
         answer = engine.hook(payload)
         if answer and answer.verdict == "hold":

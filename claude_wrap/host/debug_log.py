@@ -32,7 +32,7 @@ class DebugLog:
 
     def before(self, policy: Policy, ledger: Ledger, values: dict[str, Any], off: bool) -> None:
         self._state = codec.encode(policy)
-        public = {key: value for key, value in values.items() if key not in SECRETS}
+        public = {key: value for key, value in values.items() if key not in SECRETS and "command" not in key}
         self._record = {"ledger": codec.encode(ledger), "settings": public, "off": off}
 
     def after(

@@ -75,6 +75,7 @@ class Store:
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
         self._known: dict[str, tuple[str, Any]] = {}
+        self._written: dict[str, tuple[str, Any]] = {}
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[sqlite3.Connection]:
@@ -86,8 +87,11 @@ class Store:
                 if not self._set_aside_if_damaged(error):
                     raise
                 database = self._begin(write)
+            self._written = {}
             with database:
                 yield database
+            # Only now, so that on a full disk this process goes on from what it could not save.
+            self._known |= self._written
         except (sqlite3.Error, OSError) as error:
             self._set_aside_if_damaged(error)
             raise StoreError(f"the state in {self.path} cannot be used: {error}. Check the disk.") from None
@@ -108,7 +112,7 @@ class Store:
         text = codec.encode(value)
         if text != self._known.get(name, ("",))[0]:
             database.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", (name, text, time.time()))
-        self._known[name] = text, value
+        self._written[name] = text, value
 
     def recall(self, name: str, default: Any) -> Any:
         """For what can be done without."""

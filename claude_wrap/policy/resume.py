@@ -198,7 +198,8 @@ class Resume:
     def _after_good_turn(self, step: Step) -> None:
         """Once the bars have caught up with a turn that ended normally: was the job done?"""
         run = step.run
-        if self.ended_well_turn != run.turn or step.now - run.turn_ended < BARS_FOLLOW_WITHIN or self.wait:
+        bars_to_come = run.surface != "print" and step.now - run.turn_ended < BARS_FOLLOW_WITHIN
+        if self.ended_well_turn != run.turn or bars_to_come or self.wait:
             return
         unexamined = run.screen.stop and self.examined_turn != run.turn and run.screen.view in m.IDLE_BOX
         if unexamined or run.busy:  # a Stop hook of the user's can keep the turn going

@@ -43,7 +43,8 @@ class Shutdown:
             if isinstance(event, m.Tick):
                 self._follow(step, plan)
         elif step.off:
-            return
+            if isinstance(event, m.Alert):
+                step.log("webhook", "ignored, because claude-wrap is off")
         elif isinstance(event, m.Alert):
             self._alert(step, event)
         elif self.asks_claude and isinstance(event, m.Tick) and not step.obstacle():

@@ -48,7 +48,8 @@ class Step:
         return self.ledger.claim(key(self.run.account, name), until, self.now)
 
     def reading(self, window: str) -> Reading | None:
-        return self.ledger.reading(self.run.account, window, self.now)
+        found = self.ledger.reading(self.run.account, window, self.now)
+        return None if found and found.source in ESTIMATES and not self.config.sensor.token_budget else found
 
     def shared_bars(self) -> dict[str, m.Bar]:
         readings = {window: reading for window in m.WINDOWS if (reading := self.reading(window))}

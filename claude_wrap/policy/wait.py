@@ -65,7 +65,8 @@ class Wait:
 
     def awaits_bars(self, step: Step) -> bool:
         settling = 0 <= step.now - self.since < BARS_FOLLOW_WITHIN
-        return settling and step.run.hooks and self.stop.kind not in OUR_OWN and not self.blocking
+        has_status_line = step.run.hooks and step.run.surface != "print"
+        return settling and has_status_line and self.stop.kind not in OUR_OWN and not self.blocking
 
     def doubt(self, step: Step) -> str:
         """Why this is no stop after all, or ""."""
