@@ -187,16 +187,21 @@ def test_print_mode_goes_on_with_the_same_conversation(sandbox, form, piped):
     assert "the job" not in requests[-1].text and len({each.session for each in requests}) == 1
 
 
-@pytest.mark.parametrize("flag, value", [("--max-turns", "3"), ("--max-budget-usd", "0.04")])
+@pytest.mark.parametrize(
+    "sandbox, flag, value",
+    [(PINNED, "--max-turns", "3"), (PINNED, "--max-budget-usd", "0.04"), (OLDER, "--max-budget-usd", "0.06")],
+    indirect=["sandbox"],
+)
 def test_print_mode_carries_budgets_over(sandbox, flag, value):
-    def turns_served(*replies):
+    def outcome(program, *replies):
         sandbox.service.replies.clear()
         sandbox.service.replies += [*replies, *[touch("more")] * 9]
         before = len(sandbox.service.served())
-        assert finish(sandbox, *WRAPPER, "-p", "job", flag, value, *BASH).returncode == 1
-        return len(sandbox.service.served()) - before
+        done = finish(sandbox, *program, "-p", "job", flag, value, *BASH)
+        return len(sandbox.service.served()) - before, done.returncode, done.stdout.partition("(")[0]
 
-    assert turns_served(then(sandbox, 100, 2, touch("once"))) == turns_served() > 1
+    plain = outcome([shutil.which("claude", path=sandbox.bin)])
+    assert outcome(WRAPPER, then(sandbox, 100, 2, touch("once"))) == plain and plain[0] > 1
 
 
 @pytest.mark.parametrize(

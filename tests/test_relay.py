@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import events, run, write, write_config
+from support import events, run, stub, write, write_config
 
 from claude_wrap import paths
 from claude_wrap.drill.pane import until
@@ -190,6 +190,19 @@ def test_a_fault_does_not_stop_the_resume(fault):
     with Terminal(script, command=["sh", "-c", line]) as terminal:
         terminal.expect("GOT ")
         assert b"continue" in terminal.expect(" END")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere wakepy does it")
+def test_a_server_is_kept_awake_for_just_the_wait(monkeypatch):
+    monkeypatch.setenv("CLAUDE_WRAP_RESUME_KEEP_AWAKE", "true")
+    for name in ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    stub("systemd-inhibit", "touch awake; cat; rm awake")
+    with Terminal(HOOK_STOP + "time.sleep(60)") as terminal:
+        terminal.expect("5-hour limit · resumes")
+        assert until(Path("awake").exists, 20)
+        terminal.type(b"\x1bOS")
+        assert until(lambda: not Path("awake").exists(), 20)
 
 
 def test_a_hook_with_bad_input_lets_claude_go_on_and_is_logged():

@@ -300,6 +300,15 @@ def test_a_draft_beside_a_stash_gets_no_key():
     assert not sim.wait(2 * HOUR).keys and sim.told("held")
 
 
+def test_a_turn_that_comes_between_text_and_enter_takes_the_text_back():
+    sim = stopped()
+    sim.wait_until(sim.reset + 4)
+    while not sim.draft:
+        sim.wait(0.1)
+    sim.start_turn("Claude's own")
+    assert not sim.wait(60).resumes and not sim.draft
+
+
 def test_text_that_does_not_arrive_gets_no_enter():
     sim = stopped()
     sim.deaf = True

@@ -91,6 +91,13 @@ def test_a_banner_after_a_tool_s_own_output_is_a_stop():
     assert read("❯ go", "⏺ Bash(make)", RESULT + "ok", RESULT + BANNER).stop.kind == "five_hour"
 
 
+def test_what_stays_below_a_stop_does_not_hide_it():
+    tasks = ["", "  0/2 tasks done", "  ◻ Write parser", "  ◻ Ship at 3pm"]
+    assert read("❯ go", "∷ API Error: 529 Overloaded.", *tasks).stop.kind == "transient"
+    stop = read("❯ go", RESULT + "You've hit your monthly spend limit", RESULT + "A tip", *tasks).stop
+    assert (stop.kind, stop.resets_at) == ("spend", None)
+
+
 def test_a_far_banner_is_a_stop():
     assert read("❯ go", RESULT + BANNER, *[""] * 45, *["  ◻ a task"] * 45).stop.kind == "five_hour"
 

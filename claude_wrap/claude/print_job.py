@@ -19,6 +19,10 @@ FIRST_TIME_ONLY = (
     "--resume-session-at", "--rewind-files", *CHOOSE_CONVERSATION,
 )  # fmt: skip
 BUDGETS = ("--max-turns", "--max-budget-usd")
+BUDGET_ERRORS = {
+    "error_max_turns": ("Error: Reached max turns ({})", "--max-turns"),
+    "error_max_budget_usd": ("Error: Exceeded USD budget ({})", "--max-budget-usd"),
+}
 
 
 class Outcome(NamedTuple):
@@ -33,6 +37,11 @@ def _json(data: bytes) -> Any:
         return json.loads(data)
     except (ValueError, RecursionError):
         return None
+
+
+def _result(output: bytes) -> Any:
+    parsed = _json(output)
+    return parsed[-1] if isinstance(parsed, list) and parsed else parsed  # a list with --verbose
 
 
 def is_failed_result(line: bytes) -> bool:
@@ -51,21 +60,34 @@ class PrintJob:
         self._claude, self._arguments = claude, arguments
         self._form = arguments.value("--output-format") or "text"
         self.streams = self._form == "stream-json"
+        # Text does not say what was spent, so with a budget we take JSON and print its text.
+        self._text_from_json = self._form == "text" and arguments.has("--max-budget-usd")
+        if self._text_from_json:
+            self._form = "json"
+            self._arguments = Arguments(["--output-format", "json", *arguments.without("--output-format")])
         named = "" if arguments.has("--fork-session") else arguments.value("-r", "--resume")
         self.session, self.transcript = arguments.value("--session-id") or named or "", ""
         self._left = {flag: _amount(arguments.value(flag) or "") for flag in BUDGETS if arguments.has(flag)}
 
     def first_words(self) -> list[str]:
-        """Naming the conversation finds it again even where hooks are off."""
+        words = self._arguments.without("--settings")
         if self._arguments.has(*CHOOSE_CONVERSATION, "--no-session-persistence"):
-            return []
-        self.session = str(uuid.uuid4())
-        return ["--session-id", self.session]
+            return words
+        self.session = str(uuid.uuid4())  # so that it is found again even where hooks are off
+        return ["--session-id", self.session, *words]
+
+    def as_asked_for(self, output: bytes) -> bytes:
+        result = _result(output) if self._text_from_json else None
+        if not isinstance(result, dict):
+            return output
+        if (subtype := text(result, "subtype")) == "success":
+            return (text(result, "result").removesuffix("\n") + "\n").encode()
+        message, flag = BUDGET_ERRORS.get(subtype, ("Execution error", ""))
+        return message.format(f"{_amount(self._arguments.value(flag) or '0'):g}").encode()
 
     def conclude(self, output: bytes, status: int, started: float, session: str, transcript: str) -> Outcome:
         """`session` and `transcript` are what a hook has said, if one has."""
-        result = _json(output) if self._form != "text" else None
-        result = result[-1] if isinstance(result, list) and result else result  # with --verbose
+        result = _result(output) if self._form != "text" else None
         self.session = session or text(result, "session_id") or self.session
         self.transcript = transcript if os.path.isfile(transcript) else transcripts.find(self.session)
         spent = transcripts.spending(self.transcript, started) if status or self._left else None
@@ -80,8 +102,7 @@ class PrintJob:
         error = "rate_limit" if code == 429 else "server_error" if code >= 500 else ""
         return Outcome(message, error, None, served)
 
-    def _spend(self, spent: transcripts.Spending, reported_cost: float | None) -> None:
-        cost = spent.cost_after if reported_cost is None else reported_cost
+    def _spend(self, spent: transcripts.Spending, cost: float | None) -> None:
         used = {
             "--max-turns": spent.turns,
             "--max-budget-usd": None if cost is None else cost - spent.cost_before,
@@ -96,7 +117,7 @@ class PrintJob:
             return "the conversation is not saved"
         for flag, left in self._left.items():
             if left is None:
-                return f"what is left of {flag} is not known. With --output-format json it would be"
+                return f"what is left of {flag} is not known"
             if left <= 0:
                 return f"{flag} is used up"
         return ""

@@ -135,27 +135,21 @@ def activity_beside(path: str, since: float) -> float:
 class Spending(NamedTuple):
     turns: int
     cost_before: float  # what the conversation had cost, which Claude counts into its total
-    cost_after: float | None
 
 
 def spending(path: str, since: float) -> Spending:
     """What the process that started at `since` used up."""
     responses: set[str] = set()
-    after: float | None = None
     began = False
     for line in lines_backwards(path, float("inf")):
         if b'"cost-state"' in line[:100]:
-            try:
-                cost = number(parse(line), "totalCostUSD") or 0
-            except ValueError:
-                continue
-            if began:
-                return Spending(len(responses), cost, after)
-            after = cost if after is None else after
+            with suppress(ValueError):
+                if began:
+                    return Spending(len(responses), number(parse(line), "totalCostUSD") or 0)
         elif entry := entry_from(line):
             began = True
             if entry.at < since:
                 break
             if entry.served and not entry.subagent:
                 responses.add(entry.id)
-    return Spending(len(responses), 0, after)
+    return Spending(len(responses), 0)

@@ -71,7 +71,7 @@ class Drill:
         version = re.search(r"v(\d+\.\d+\.\d+)", self.screen())
         self._version = version[1] if version else ""
         time.sleep(1)
-        return f"Claude Code {self._version} runs in a throwaway home, against a stand-in on loopback"
+        return f"Claude Code {self._version} runs in a throwaway home, on a stand-in service"
 
     def _brake(self) -> str:
         first, second = self._sandbox.project / "first.txt", self._sandbox.project / "second.txt"

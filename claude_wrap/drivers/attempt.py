@@ -54,10 +54,6 @@ class Attempt:
         if sys.platform != "win32":  # where the console has told Claude itself
             self._process.send_signal(number)
 
-    def write_result(self) -> None:
-        self._write(self.result)
-        self._held = []
-
     def _follow(self, prompt: str | None) -> None:
         reader = threading.Thread(target=self._read, daemon=True)
         reader.start()
@@ -82,16 +78,17 @@ class Attempt:
                 self._held.append(data)
             return
         for line in pipe:
-            self.write_result()  # more follows, so that was not the end
+            if self._held:  # more follows, so that was not the end
+                self.write(self._held.pop())
             if is_failed_result(line):
                 self._held = [line]
-            elif not self._write(line):
+            elif not self.write(line):
                 pipe.close()  # Claude learns of the broken pipe as it would without us
                 return
             if usage := usage_in(line):
                 self._tell(usage)
 
-    def _write(self, data: bytes) -> bool:
+    def write(self, data: bytes) -> bool:
         try:
             with self._writing:
                 sys.stdout.buffer.write(data)

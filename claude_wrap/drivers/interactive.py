@@ -23,7 +23,8 @@ LONGEST_GOODBYE = 5.0
 def run_interactive(launch: Launch, auto_mode: bool) -> int:
     choose = auto_mode and not launch.arguments.has(*MODE_FLAGS) and launch.claude_settings.leaves_mode_open()
     relay = open_relay()
-    relay.start(launch.argv(*["--permission-mode", "auto"] * choose), launch.env, launch.remove_channel)
+    words = ["--permission-mode", "auto"] * choose + launch.arguments.without("--settings")
+    relay.start(launch.argv(words), launch.env, launch.remove_channel)
     gc.freeze()  # a collection would copy the pages that are shared with the session leader
     gc.enable()
     sys.setswitchinterval(SWITCH_INTERVAL)

@@ -53,10 +53,9 @@ class Launch:
             say(f"running without hooks, so without the brake: {error}")
             return [] if given is None else ["--settings", given]
 
-    def argv(self, *ours: str, theirs: list[str] | None = None) -> list[str]:
-        """Ours go first, where no list flag of the user's can swallow them."""
-        theirs = self.arguments.without("--settings") if theirs is None else theirs
-        return [*self.claude, *self.hook_words, *ours, *theirs]
+    def argv(self, words: list[str]) -> list[str]:
+        """Our flags go first, where they cannot land behind a `--` or a subcommand."""
+        return [*self.claude, *self.hook_words, *words]
 
     def remove_channel(self) -> None:
         if self.channel:

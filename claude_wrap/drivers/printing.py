@@ -55,12 +55,12 @@ class PrintRun:
         for name in ENDING_SIGNALS:
             if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
                 signal.signal(getattr(signal, name), self._on_signal)
-        attempt = self._attempt_with(launch.argv(*self._job.first_words()), None)
+        attempt = self._attempt_with(launch.argv(self._job.first_words()), None)
         while not self._signal and (prompt := self._wait_for_resume(attempt)):
             engine.feed(m.Done("done"))
-            attempt = self._attempt_with(launch.argv(theirs=self._job.resume_words()), prompt)
+            attempt = self._attempt_with(launch.argv(self._job.resume_words()), prompt)
         self._progress.close()
-        attempt.write_result()
+        attempt.write(self._job.as_asked_for(attempt.result))
         self._serve_while(lambda: engine.owns_shutdown and not self._signal)
         engine.close()
         if self._signal and not attempt.signalled:

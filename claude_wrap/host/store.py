@@ -179,7 +179,9 @@ class Store:
         if not os.path.exists(self.path):  # closing a second handle would drop this process's locks
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         self._inode = self._current_inode()
-        database = sqlite3.connect(self.path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
+        database = sqlite3.connect(
+            self.path, timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False
+        )
         try:
             # A rollback journal, because a write-ahead log does not work in a home folder on NFS.
             database.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF")

@@ -92,7 +92,7 @@ class Typist:
             yield from self._until(lambda screen: screen.draft, ECHO)
 
     def _submit(self, text: str) -> Script[Outcome]:
-        stashed = False
+        stashed, turns = False, self._screen.turns
         if self._screen.view not in IDLE_BOX or (self._screen.draft and self._screen.stashed):
             return "failed"
         if not (self._unseen == text and shows(self._screen, text)):
@@ -110,13 +110,14 @@ class Typist:
             yield from self._until(lambda screen: shows(screen, text), ECHO / 3)
             yield from self._pause(BEFORE_ENTER)
             # If a draft may still be in front of it, seeing the end of our text is not enough.
-            if self._screen.view != "draft" or not shows(
+            arrived = self._screen.view == "draft" and shows(
                 self._screen, text, whole=bool(before) and not stashed
-            ):
+            )
+            if not arrived or self._screen.turns != turns:
                 yield from self._take_back(pasted, before)
                 yield from self._unstash(stashed)
                 return "failed"
-        self._unseen, turns = "", self._screen.turns
+        self._unseen = ""
 
         def left_the_box(screen: Screen) -> bool:
             return screen.turns != turns or screen.view != "draft" or not shows(screen, text)

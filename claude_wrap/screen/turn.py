@@ -51,7 +51,7 @@ def read_ending(rows: list[str], wording: Wording, now: float) -> Ending:
     patterns = wording.patterns
     notices: list[str] = []
     own_wait = ""
-    blocks = blocks_upwards(rows)
+    blocks = blocks_upwards(_without_task_list(rows, wording))
     for block in blocks:
         head = normal(block.head)
         body = head[1:].lstrip()
@@ -82,6 +82,15 @@ def read_ending(rows: list[str], wording: Wording, now: float) -> Ending:
     return Ending(wording.unnamed_limit(own_wait, now) if own_wait else None, notices=tuple(notices))
 
 
+def _without_task_list(rows: list[str], wording: Wording) -> list[str]:
+    for y in reversed(range(len(rows))):
+        if rows[y][:1].strip():
+            break
+        if wording.patterns.find("task_list", rows[y].strip()):
+            return rows[:y]
+    return rows
+
+
 def last_prompt(rows: list[str], wording: Wording) -> str:
     """Its first row, cut to what the narrowest screen shows, so that a resize does not change it."""
     for row in reversed(rows):
@@ -95,9 +104,10 @@ def _banner(block: Block, head: str, role: str, wording: Wording, now: float) ->
     agents = patterns.find("agent_failed", head) if role != "echo" else None
     own_output = bool(patterns.find("tool_call", head))  # the first result of a call is its own
     last = block.results[-1] if block.results else ""
-    in_prose = role == "bullet" and not own_output and "\xa0" not in last[:3]
-    if len(block.results) > own_output and not in_prose and (stop := wording.limit(last, now)):
-        return stop._replace(agents=bool(agents))
+    for result in reversed(block.results[own_output:]):
+        in_prose = role == "bullet" and not own_output and "\xa0" not in result[:3]
+        if not in_prose and (stop := wording.limit(result, now)):
+            return stop._replace(agents=bool(agents))
     if last and (failed := patterns.find("agent_failed", normal(last))):
         agents, head = failed, normal(last)
     if agents and (stop := wording.limit(head[agents.end() :], now)):

@@ -3,7 +3,7 @@
 import re
 import time
 
-PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
+PASTE_END = b"\x1b[201~"
 PASTE_TIMEOUT = 5.0  # a paste that never ends must not disable F4 and typing for good
 LOCKS = rb"(?:1|65|129|193)"  # no modifier but Caps Lock and Num Lock
 TOKEN = (
