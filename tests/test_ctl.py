@@ -115,9 +115,9 @@ def test_the_notifier_gets_title_and_body_as_text_and_its_failure_is_logged(tmp_
     (odd := tmp_path / "$(touch x); `y`").mkdir()
     monkeypatch.chdir(odd)
     stub("ping-me", 'printf "%s\\n" "$@" > heard; exit 3')
-    write_config("notify.command = 'ping-me --now'")
+    write_config("notify.command = ['ping-me', '--now']")
     assert "exit status 3" in ctl("doctor", "--notify").stdout
-    write_config("notify.command = 'ping-me --now'\nshutdown.enabled = true")
+    write_config("notify.command = 'true && ping-me --now;'\nshutdown.enabled = true")
     hook("UserPromptSubmit", prompt="hush")
     status_line(99)
     assert until(lambda: events("notifier failed"), 20)

@@ -81,6 +81,11 @@ def test_no_hook_runs_per_tool_call_by_default():
     assert "PreToolUse" in launched("--auto-brake")[1]["hooks"]
 
 
+def test_the_status_line_is_not_refreshed_if_it_is_never_shown():
+    assert "refreshInterval" in launched()[1]["statusLine"]
+    assert "refreshInterval" not in launched("--auto-set", "display.statusline=never")[1]["statusLine"]
+
+
 def test_the_user_s_settings_file_is_merged_and_stays_out_of_the_process_list():
     mine = {"hooks": [{"type": "command", "command": "mine"}]}
     write("mine.json", json.dumps({"env": {"KEY": "hush"}, "hooks": {"Stop": [mine]}}))

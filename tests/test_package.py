@@ -67,7 +67,8 @@ def test_the_drill_passes_and_only_a_git_install_hears_of_updates(source, instal
         folders = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(commands)}
         online(SCRIPTS / "uv", "tool", "install", "--python", sys.executable, target, **folders)
 
-    stub("claude", "sleep 4")
+    answered = f'[ -s "{paths.state_folder()}/newest-tag" ]'
+    stub("claude", f"for _ in $(seq {25 if origin == 'git' else 3}); do {answered} || sleep 1; done")
     pane = Pane([str(commands / "claude-wrap")], dict(os.environ), ".", (200, 24))
     assert until(lambda: pane.ended, 30)
     assert ("v99.0.0 is out" in pane.screen()) == (origin == "git") and "\n" not in pane.screen()

@@ -148,6 +148,13 @@ def test_work_on_paid_credits_is_reported_once_and_not_resumed():
     assert len(sim.told("credits")) == 1 and not sim.wait(2 * HOUR).resumes
 
 
+def test_a_limit_that_is_lifted_early_is_not_taken_for_paid_credits():
+    sim = stopped()
+    sim.refuses_until, sim.has_status_line = 0, False
+    sim.ask()
+    assert not sim.wait(1).told("credits")
+
+
 @pytest.mark.parametrize("week, allowed, sent", [(79, True, 1), (80, True, 0), (20, False, 0)])
 def test_low_priority_is_taken_unless_the_week_is_nearly_spent(week, allowed, sent):
     sim = Sim(resume__low_priority=allowed)

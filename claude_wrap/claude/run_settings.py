@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from claude_wrap.claude.arguments import Arguments
     from claude_wrap.claude.settings_files import Json
+    from claude_wrap.config.schema import Config
     from claude_wrap.terminal.channel import Channel
 
 WRAPPED = "CLAUDE_WRAP_RUN"  # set for Claude, so that installed hooks stand aside
@@ -46,7 +47,9 @@ def status_line_over(users: Json, command: str, seconds: int) -> Json:
     """Without a refresh, a countdown would stand still and a background subagent go unmetered."""
     theirs = users.get("refreshInterval")
     interval = min(theirs, seconds) if isinstance(theirs, int | float) and theirs >= 1 else seconds
-    return users | {"type": "command", "command": command, "refreshInterval": interval}
+    return (
+        users | {"type": "command", "command": command} | ({"refreshInterval": interval} if interval else {})
+    )
 
 
 class RunSettings:
@@ -61,12 +64,13 @@ class RunSettings:
         self._flag = settings_files.parse(text, "--settings")
         self.claude = ClaudeSettings(folder, self._flag, arguments.value("--setting-sources"))
 
-    def words(self, channel: Channel, guards_tools: bool) -> list[str]:
+    def words(self, channel: Channel, config: Config) -> list[str]:
         """Of two --settings only the last counts, so these replace the user's and contain it."""
         command = command_line(python_words(os.path.join(paths.PACKAGE, "hook_client.py"), channel.address))
-        hooks = hook_table(command, TURN_HOOKS + TOOL_HOOKS * guards_tools)
+        hooks = hook_table(command, TURN_HOOKS + TOOL_HOOKS * config.guards_tools)
         settings = with_hooks(self._flag, hooks, "--settings")
-        refresh = GUARDED_REFRESH_SECONDS if guards_tools else REFRESH_SECONDS
+        shown = config.display.statusline != "never"
+        refresh = GUARDED_REFRESH_SECONDS if config.guards_tools else REFRESH_SECONDS * shown
         settings["statusLine"] = status_line_over(self.claude.status_line(), command, refresh)
         text = json.dumps(settings)
         # Inline settings outlive the wrapper, for a conversation that is moved to the background.

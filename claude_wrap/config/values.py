@@ -52,6 +52,14 @@ def _convert(key: str, written: Any) -> Any:
         if word not in CHOICES[key]:
             raise ValueError("one of " + ", ".join(CHOICES[key]))
         return word
+    if (
+        key.endswith(".command")
+        and isinstance(written, list)
+        and all(isinstance(each, str) for each in written)
+    ):
+        import shlex
+
+        written = shlex.join(written)
     if not isinstance(written, str):
         raise ValueError("text in quotes")
     _check_text(key, written)

@@ -75,20 +75,21 @@ class Drill:
 
     def _brake(self) -> str:
         first, second = self._sandbox.project / "first.txt", self._sandbox.project / "second.txt"
-        reset = self._service.five_hour.set(97, 7)
+        window, reset = self._service.five_hour, 0
+
+        def write_first() -> dict[str, object]:
+            nonlocal reset
+            reset = window.set(97, 8)
+            return call("Write", file_path=str(first), content="1\n")
 
         def write_second() -> dict[str, object]:
             time.sleep(2.5)  # until the status line has told of the first response
             return call("Write", file_path=str(second), content="2\n")
 
-        self._service.replies += [
-            call("Write", file_path=str(first), content="1\n"),
-            write_second,
-            words("Both are written."),
-        ]
+        self._service.replies += [write_first, write_second, words("Both are written.")]
         self._ask("write two files")
         self._await("the brake to hold a tool call", lambda: "brake at" in self.title())
-        self._await("the call to go on after the reset", second.exists, 7 + LATEST_RESUME)
+        self._await("the call to go on after the reset", second.exists, 8 + LATEST_RESUME)
         if second.stat().st_mtime < reset:
             raise StepFailed("a tool call ran past the hard threshold")
         self._await("the turn to end", lambda: "Both are written." in self.screen())

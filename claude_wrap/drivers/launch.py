@@ -48,7 +48,7 @@ class Launch:
             run_settings = RunSettings(self.arguments, self.folder)
             self.claude_settings = run_settings.claude
             self.channel = open_channel()
-            return run_settings.words(self.channel, self.settings.config.guards_tools)
+            return run_settings.words(self.channel, self.settings.config)
         except (OSError, UserError) as error:
             say(f"running without hooks, so without the brake: {error}")
             return [] if given is None else ["--settings", given]

@@ -26,7 +26,7 @@ def commands(custom: str, platform: str = sys.platform) -> list[list[str]]:
 
 
 def in_words(custom: str) -> str:
-    return ", or else ".join(f"`{shlex.join(command)}`" for command in commands(custom))
+    return f"`{custom}`" if custom else ", or else ".join(f"`{shlex.join(each)}`" for each in commands(""))
 
 
 def power_off(custom: str) -> PowerResult:

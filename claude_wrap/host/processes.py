@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 
 
 def split_command(line: str) -> list[str]:
-    """A command from the settings as words. No shell runs it, so text added to it stays text."""
+    """A command from the settings as words. Words that are added to these stay text."""
     import shlex
 
     words = shlex.split(line.replace("\\", "\\\\") if sys.platform == "win32" else line)
+    if sys.platform != "win32" and set(line) & set("|&;<>$`"):
+        return ["sh", "-c", line.rstrip("&; \n") + ' "$@"', "sh"]
     return [os.path.expanduser(word) for word in words]
 
 

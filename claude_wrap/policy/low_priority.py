@@ -18,7 +18,7 @@ class LowPriority:
         week = wait.bars.get("seven_day") or step.reading("seven_day")
         if (week and week.percent >= WEEK_BELOW) or step.brake("hard") or step.ledger.plan or step.obstacle():
             return
-        if week is None and not wait.panel:
+        if week is None and not wait.panel_tried:
             step.send("usage")
             return
         self.spend(step, wait)

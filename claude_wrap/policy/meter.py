@@ -31,7 +31,10 @@ def note_usage(step: Step, event: m.Status | m.Usage) -> None:
 def note_paid_work(step: Step) -> None:
     """A turn that began at 100 % and is served is being paid for."""
     run, spent = step.run, step.run.spent(step.now)
-    if run.served and run.began_spent and spent and not run.low_priority and run.turn_by != "low_priority":
+    # The bar must be this turn's: an older one may only mean that the limit was lifted early.
+    told_at = run.bars_at if run.surface == "print" else run.metered_at
+    low_priority = run.low_priority or run.turn_by == "low_priority"
+    if run.served and run.began_spent and spent and told_at >= run.turn_started and not low_priority:
         run.allowance = run.allowance or "credits"
     if run.allowance == "credits" and spent:
         until = max(bar.resets_at or 0 for bar in spent.values())

@@ -153,7 +153,7 @@ class Resume:
             if purpose == "low_priority":
                 self.low_priority.spent_until = 0.0
         elif purpose == "usage":
-            wait.panel = "read" if done.outcome == "done" else "asked"
+            wait.panel_tried = True
             wait.take_bars(step, done.bars or {})
             bars = ", ".join(f"{m.NAMES[name]} {bar.percent:g}%" for name, bar in (done.bars or {}).items())
             step.log("confirm", f"/usage shows {bars or 'no fresh bars'}")
@@ -263,7 +263,7 @@ class Resume:
         view, untouched = step.run.screen.view, step.run.last_key < wait.since
         came_with_stop = step.run.screen_since - wait.since < DIALOG_WAITS  # else the user opened it
         menu = view == "menu" and (due or came_with_stop or untouched)
-        panel = view == "usage_panel" and wait.panel and untouched
+        panel = view == "usage_panel" and wait.panel_tried and untouched
         if (menu or panel) and wait.closes < 2 * MOST_TRIES and not step.obstacle(expected=view):
             wait.closes += 1
             step.send("close", view)

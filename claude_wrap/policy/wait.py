@@ -19,7 +19,7 @@ class Wait:
         self.tried_at = 0.0  # when we sent the resume that ended in this stop
         self.bars: dict[str, m.Bar] = {}
         self.blocking: dict[str, m.Bar] = {}
-        self.panel = ""  # "asked", then "read"
+        self.panel_tried = False
         self.accepted = self.announced = False
         self.due: float | None = None
         self.held, self.held_since = "", 0.0
@@ -55,7 +55,7 @@ class Wait:
         self.stop = timing.sharpened(self.stop, bars)
 
     def wants_panel(self, step: Step) -> bool:
-        if self.panel or self.tried_at or step.run.surface != "terminal":
+        if self.panel_tried or self.tried_at or step.run.surface != "terminal":
             return False
         if self.stop.kind not in (*m.LIMITS, "checkpoint"):
             return False
