@@ -102,7 +102,8 @@ class PosixRelay(Relay):
 
     def _relay(self) -> int:
         master, signals, keyboard = self._master, self._signals, self.keyboard
-        sources, without_keys = [master, signals, KEYBOARD], [master, signals]
+        # Signals come last: after a Ctrl-Z, keys that were ready have gone to the shell.
+        sources, without_keys = [master, KEYBOARD, signals], [master, signals]
         held, typed_at = b"", 0.0
         status = self._reap()
         while status is None:
