@@ -86,6 +86,12 @@ def test_what_cancels_for_the_window(how):
     assert not powered(sim.wait(1800))
 
 
+def test_a_sleep_while_runs_are_saving_cancels_too():
+    sim = crossed()
+    sim.now += 1800
+    assert not powered(sim.wait(600)) and sim.told("shutdown cancelled")
+
+
 @pytest.mark.parametrize(
     "kind, hooks, bar, backstop, fires",
     [

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from claude_wrap import paths
+from claude_wrap.claude.shell import for_sh
 from claude_wrap.drill.pane import Pane
 from claude_wrap.drill.service import Service
 
@@ -62,7 +63,9 @@ class Sandbox:
             (self.bin / "claude.cmd").write_text(f'@"%~dp0{os.path.relpath(claude[-1], self.bin)}" %*\n')
             system = [os.path.expandvars(r"%SYSTEMROOT%\System32")]
         else:
-            (self.bin / "claude").symlink_to(claude[-1])
+            # Not a link: a package manager's shim finds its files from its own path.
+            (self.bin / "claude").write_text(f'#!/bin/sh\nexec {for_sh(*claude)} "$@"\n')
+            (self.bin / "claude").chmod(0o755)
             system = os.defpath.split(os.pathsep)
         helpers = filter(None, map(shutil.which, ("node", "git", "powershell")))
         return [str(self.bin), *system, *map(os.path.dirname, helpers)]

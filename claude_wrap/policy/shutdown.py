@@ -128,14 +128,14 @@ class Shutdown:
         delay = step.config.shutdown.delay_seconds
         if not is_armed(step):
             self._cancel(step, "it is no longer armed")
+        elif _overslept(plan, step.now, delay):
+            self._cancel(step, "the machine slept, or its clock jumped")
         elif plan.due is None:
             others = [each for name, each in step.ledger.runs.items() if name != run.id]
             saved = all(each.saved_for == plan.started or not each.active_at for each in others)
-            if saved or abs(step.now - plan.started) >= LONGEST_DRAIN + TIME_TO_REPORT:
+            if saved or step.now - plan.started >= LONGEST_DRAIN + TIME_TO_REPORT:
                 step.ledger.plan = plan._replace(due=step.now + delay)
                 step.tell("shutdown", f"{_sentence(plan.reason)}. {CANCEL} Powering off at", step.now + delay)
-        elif not -delay <= step.now - plan.due <= OVERSLEPT:
-            self._cancel(step, "the machine slept or its clock jumped during the countdown")
         elif step.now >= plan.due:
             step.ledger.plan, self.fired = plan._replace(firing=True), True
             step.actions.append(m.PowerOff(plan.reason, practice=False))
@@ -170,6 +170,16 @@ def _mark(step: Step, crossing: Crossing) -> str:
     """A guess that may not power off must not use up the window's one shutdown."""
     guess = crossing.reading.source == "estimate" and not step.run.cloud
     return f"{'estimated' if guess else 'shutdown'}|{crossing.window}"
+
+
+def _overslept(plan: Plan, now: float, delay: float) -> bool:
+    """Whoever wakes a machine does not expect it to go off."""
+    begins, ends = (
+        (plan.due - delay, plan.due)
+        if plan.due
+        else (plan.started, plan.started + LONGEST_DRAIN + TIME_TO_REPORT)
+    )
+    return not begins - 1 <= now <= ends + OVERSLEPT
 
 
 def _has_work(run: Presence) -> bool:
