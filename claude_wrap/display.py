@@ -6,6 +6,7 @@ import math
 import time
 
 from claude_wrap.errors import printable
+from claude_wrap.policy.ledger import ESTIMATES
 from claude_wrap.policy.model import QUIET_PHASES, WINDOWS, Log, Phase
 from claude_wrap.policy.shutdown import is_armed
 from claude_wrap.policy.step import Step
@@ -90,7 +91,7 @@ def _armed_parts(phase: Phase, view: Step) -> list[str]:
     config, parts = view.config, []
     for window in WINDOWS:
         reading = view.reading(window)
-        used = f"{'~' * ('estimate' in reading.source)}{reading.percent:.0f}%" if reading else "unknown"
+        used = f"{'~' * (reading.source in ESTIMATES)}{reading.percent:.0f}%" if reading else "unknown"
         parts.append(f"{SHORT_NAMES[window]} {used}")
     if config.brake.enabled:
         parts.append("brake on" if any(map(view.reading, WINDOWS)) else "brake blind")

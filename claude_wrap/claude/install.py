@@ -62,8 +62,9 @@ def with_ours(settings: Json, project: bool, source: str) -> Json:
         "command": command("watch", project),
         "asyncRewake": True,
         "timeout": WATCH_TIMEOUT,
+        "rewakeSummary": "claude-wrap",
+        "rewakeMessage": "Automatic message from claude-wrap:",
     }
-    watch |= {"rewakeSummary": "claude-wrap", "rewakeMessage": "Automatic message from claude-wrap:"}
     hooks["UserPromptSubmit"][0]["hooks"].append(watch)
     theirs = table(clean, "statusLine")
     line = status_line_over(theirs, command("statusline", project, theirs), REFRESH_SECONDS)
@@ -100,9 +101,7 @@ def install(project: bool) -> str:
     text = files.read_text(path)
     settings = settings_files.parse(text or "", path)
     wanted = with_ours(settings, project, path)
-    if wanted == settings or (
-        is_current(settings, project) and wanted["statusLine"] == settings.get("statusLine")
-    ):
+    if is_current(settings, project) and wanted["statusLine"] == settings.get("statusLine"):
         return f"The hooks are already in {path}"
     note = ""
     if text is not None:

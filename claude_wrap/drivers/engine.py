@@ -17,6 +17,7 @@ from claude_wrap import display, paths
 from claude_wrap.claude import payloads
 from claude_wrap.config.layers import Settings
 from claude_wrap.errors import UserError
+from claude_wrap.host.awake import KeepAwake
 from claude_wrap.host.store import Store, StoreError
 from claude_wrap.policy import model as m
 from claude_wrap.policy.core import Policy
@@ -25,7 +26,6 @@ from claude_wrap.policy.run import Run
 from claude_wrap.policy.step import Step
 
 if TYPE_CHECKING:
-    from claude_wrap.host.awake import KeepAwake
     from claude_wrap.host.debug_log import DebugLog
     from claude_wrap.host.handoffs import Handoffs
     from claude_wrap.screen.wording import Wording
@@ -55,7 +55,7 @@ class Engine:
         self.pid = run.pid
         self._outlives_process = run.surface == "hooks"
         self._saved = True
-        self._awake: KeepAwake | None = None
+        self._awake = KeepAwake()
         self._debug: DebugLog | None = None
         if debug:
             from claude_wrap.host import debug_log
@@ -233,24 +233,16 @@ class Engine:
             self.feed(m.PowerResult(False, "without the shared state, other runs may not have saved"))
         else:
             self.log(m.Log("shutdown", f"powering off: {action.reason}"))
-            self._keep_awake(False)
+            self._awake.set(False)
             self.feed(power.power_off(custom))
 
     def tick(self) -> None:
         self.feed(m.Tick())
-        self._keep_awake(self.settings.config.resume.keep_awake and self.policy.keeps_awake and not self.off)
-
-    def _keep_awake(self, wanted: bool) -> None:
-        if wanted and not self._awake:
-            from claude_wrap.host.awake import KeepAwake
-
-            self._awake = KeepAwake()
-        if self._awake:
-            self._awake.set(wanted)
+        self._awake.set(self.settings.config.resume.keep_awake and self.policy.keeps_awake and not self.off)
 
     def close(self) -> None:
         """Leaves the list of live runs."""
-        self._keep_awake(False)
+        self._awake.set(False)
         with suppress(StoreError), self.store.ledger() as ledger:
             ledger.runs.pop(self.policy.run.id, None)
 

@@ -169,8 +169,7 @@ def _stand_in(engine: Engine, payload: payloads.Json) -> int:
 
 def _status_line(raw: bytes) -> None:
     """The user's own line shows whatever happens to ours."""
-    from claude_wrap.claude import status_line
-    from claude_wrap.hook_client import run_status_line, stack
+    from claude_wrap.hook_client import stack
 
     payload, engine, row = {}, None, ""
     try:
@@ -183,14 +182,21 @@ def _status_line(raw: bytes) -> None:
     except Exception as error:
         _log_fault("statusline", error)
     line = settings_files.ClaudeSettings(_folder(payload)).status_line()
-    users_rows = b""
-    if line:
-        store, run = (engine.store, engine.policy.run) if engine else (Store(), new_run("hooks", ""))
-        name, cause = f"status line|{run.id}", status_line.cause(line, payload, (run.turn, run.in_turn))
-        cause_then, then, rows = store.recall(name, ["", 0, ""])
-        users_rows = rows.encode("latin-1")
-        if not status_line.is_current(line, cause, cause_then, then):
-            users_rows = run_status_line(line["command"].encode(), raw)
-            if engine:
-                store.remember(name, [cause, time.time(), users_rows.decode("latin-1")])
+    users_rows = _users_rows(engine, line, payload, raw) if line else b""
     sys.stdout.buffer.write(stack(users_rows, row.encode()))
+
+
+def _users_rows(engine: Engine | None, line: payloads.Json, payload: payloads.Json, raw: bytes) -> bytes:
+    from claude_wrap.claude import status_line
+    from claude_wrap.hook_client import run_status_line
+
+    if not engine:
+        return run_status_line(line["command"].encode(), raw)
+    run = engine.policy.run
+    name, cause = f"status line|{run.id}", status_line.cause(line, payload, (run.turn, run.in_turn))
+    cause_then, then, rows = engine.store.recall(name, ["", 0, ""])
+    if status_line.is_current(line, cause, cause_then, then):
+        return str(rows).encode("latin-1")
+    fresh = run_status_line(line["command"].encode(), raw)
+    engine.store.remember(name, [cause, time.time(), fresh.decode("latin-1")])
+    return fresh

@@ -21,7 +21,6 @@ from claude_wrap.policy import model as m
 from claude_wrap.terminal.channel import Call
 
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-UNFINISHED = ("confirming", "waiting", "held")
 
 
 def run_print_mode(launch: Launch) -> int:
@@ -119,7 +118,9 @@ class PrintRun:
         self._serve_while(
             lambda: (
                 not (self._signal or engine.errands)
-                and (policy.phase.name in UNFINISHED or bool(policy.resume.wait and engine.ledger.plan))
+                and (
+                    policy.phase.name in m.RESUMING_PHASES or bool(policy.resume.wait and engine.ledger.plan)
+                )
             )
         )
         if self._signal:

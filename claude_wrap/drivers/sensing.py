@@ -7,7 +7,6 @@ import time
 from claude_wrap.drivers.engine import Engine
 from claude_wrap.host.store import StoreError
 from claude_wrap.policy import model as m
-from claude_wrap.policy.ledger import key
 
 # A watcher looks for new transcripts more often than a hook does, so that a hook rarely has to.
 SEARCH_IN_WATCHER, SEARCH_IN_HOOK = 20.0, 120.0
@@ -22,7 +21,7 @@ def sense_usage(engine: Engine, search_every: float, transcript: str = "") -> No
         return
     from claude_wrap.host.sensor import Sensor
 
-    last = engine.ledger.usage.get(key(run.account, "five_hour"))
+    last = engine.ledger.last_reading(run.account, "five_hour")
     try:
         with engine.guard:
             found = Sensor(engine.store, run.account).poll(

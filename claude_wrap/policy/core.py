@@ -83,7 +83,7 @@ class Policy:
                 run.fresh = False
                 if step.config.handoff.announce and run.surface != "print" and not step.off:
                     step.actions.append(m.OfferHandoff())
-            case m.HungUp() if self.phase.name in ("confirming", "waiting", "held", "paused"):
+            case m.HungUp() if self.phase.name in m.UNFINISHED_PHASES:
                 step.actions.append(m.SaveHandoff("report", f"{CUT_SHORT}."))
                 step.tell("giving up", f"{CUT_SHORT}. A report says how to resume")
 
@@ -131,5 +131,4 @@ class Policy:
 
     @property
     def keeps_awake(self) -> bool:
-        counting = self.phase.name in m.HOTKEY_PHASES and self.phase.name != "cancelled"
-        return counting or (self.resume.alone and self.run.busy)
+        return self.phase.name in m.COUNTING_PHASES or (self.resume.alone and self.run.busy)

@@ -63,9 +63,7 @@ class Idle:
 
     def _tick(self, step: Step, resume: Resume) -> None:
         run, settings, due = step.run, step.config.handoff, self.due(step)
-        others = [
-            each for name, each in step.ledger.runs.items() if name != run.id and each.folder == run.folder
-        ]
+        others = [each for each in step.other_runs() if each.folder == run.folder]
         if any(each.active_at > self.since for each in others):
             self._disarm(step, "another conversation is active in this folder")
         elif due is None or step.now < due - settings.warn_seconds or step.now - self.since < 1:

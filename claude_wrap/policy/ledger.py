@@ -68,8 +68,12 @@ class Ledger:
         self.armed = Moment(0, {})
         self.disarmed_at = 0.0
 
+    def last_reading(self, account: str, window: str) -> Reading | None:
+        """Even if its window is over."""
+        return self.usage.get(key(account, window))
+
     def reading(self, account: str, window: str, now: float) -> Reading | None:
-        found = self.usage.get(key(account, window))
+        found = self.last_reading(account, window)
         current = (
             found and now < found.resets_at and plausible(window, Bar(found.percent, found.resets_at), now)
         )

@@ -247,4 +247,7 @@ class Phase(NamedTuple):
 
 
 QUIET_PHASES = ("idle", "working")
-HOTKEY_PHASES = ("confirming", "waiting", "held", "cancelled", "paused", "draining", "shutdown")
+RESUMING_PHASES = ("confirming", "waiting", "held")
+UNFINISHED_PHASES = (*RESUMING_PHASES, "paused")
+COUNTING_PHASES = (*UNFINISHED_PHASES, "draining", "shutdown")
+HOTKEY_PHASES = (*COUNTING_PHASES, "cancelled")

@@ -56,16 +56,19 @@ class Shutdown:
         if not (settings.enabled and run.turn) or step.off or step.ledger.plan:
             return
         if settings.when == "done":
-            others = (each for name, each in step.ledger.runs.items() if name != run.id)
             finished = run.finished_turn == run.turn != self.done_turn and run.last_key <= run.turn_ended
             at_rest = not run.busy and not wait and run.screen.view not in ("dialog", "menu")
-            if finished and at_rest and not self.fired and not any(map(_has_work, others)):
+            if finished and at_rest and not self.fired and not any(map(_has_work, step.other_runs())):
                 self.done_turn = run.turn
                 self._begin(step, m.PostWebhook("done", "hook", None, None, None), DONE)
             return
         # Every window that is over is marked, so that the next start does not power off again.
         crossings = [each for window in m.WINDOWS if (each := self._crossing(step, window))]
-        fresh = [each for each in crossings if step.once(_mark(step, each), each.reading.resets_at)]
+        fresh = [
+            each
+            for each in crossings
+            if step.once(_mark(step, each.window, each.reading.source), each.reading.resets_at)
+        ]
         if fresh:
             _, reading, threshold = crossing = max(fresh, key=lambda each: each.reading.resets_at)
             cause = m.PostWebhook("threshold", reading.source, reading.percent, threshold, reading.resets_at)
@@ -73,26 +76,23 @@ class Shutdown:
         elif settings.backstop and wait and (window := wait.confirmed_window) and not resume.cancelled:
             bar = wait.blocking.get(window)
             reset = (bar.resets_at if bar else None) or wait.stop.resets_at or 0
-            known = step.dismissed(window, 100) or (step.percent_at(step.ledger.armed, window) or 0) >= 100
-            earlier = wait.since < step.ledger.armed.at
-            if reset > step.now and not known and not earlier and step.once(f"shutdown|{window}", reset):
+            waived = _is_waived(step, window, 100) or wait.since < step.ledger.armed.at
+            if reset > step.now and not waived and step.once(_mark(step, window, "refusal"), reset):
                 cause = m.PostWebhook("limit", "refusal", 100, None, reset)
                 self._begin(step, cause, f"the {m.NAMES[window]} is reached")
 
     @staticmethod
     def _crossing(step: Step, window: str) -> Crossing | None:
         threshold, reading = step.config.get(f"shutdown.{window}"), step.reading(window)
-        if not (threshold and reading and reading.percent >= threshold) or step.dismissed(window, threshold):
-            return None
-        crossed_before_arming = (step.percent_at(step.ledger.armed, window) or 0) >= threshold
-        return None if crossed_before_arming else Crossing(window, reading, threshold)
+        if threshold and reading and reading.percent >= threshold and not _is_waived(step, window, threshold):
+            return Crossing(window, reading, threshold)
+        return None
 
     def _alert(self, step: Step, alert: m.Alert) -> None:
         ahead = (alert.resets_at or 0) - step.now
         window = "seven_day" if ahead > m.WINDOWS["five_hour"] else "five_hour"
         until = step.now + (min(ahead, m.WINDOWS[window]) if ahead > 0 else m.WINDOWS[window])
-        mark = f"{'estimated' if alert.source == 'estimate' else 'shutdown'}|{window}"
-        if step.once(mark, until):
+        if step.once(_mark(step, window, alert.source), until):
             cause = m.PostWebhook(alert.reason, alert.source, None, None, until)
             self._begin(step, cause, f"a cloud run reports: {alert.reason}")
         else:
@@ -131,8 +131,7 @@ class Shutdown:
         elif _overslept(plan, step.now, delay):
             self._cancel(step, "the machine slept, or its clock jumped")
         elif plan.due is None:
-            others = [each for name, each in step.ledger.runs.items() if name != run.id]
-            saved = all(each.saved_for == plan.started or not each.active_at for each in others)
+            saved = all(each.saved_for == plan.started or not each.active_at for each in step.other_runs())
             if saved or step.now - plan.started >= LONGEST_DRAIN + TIME_TO_REPORT:
                 step.ledger.plan = plan._replace(due=step.now + delay)
                 step.tell("shutdown", f"{_sentence(plan.reason)}. {CANCEL} Powering off at", step.now + delay)
@@ -166,10 +165,15 @@ def is_armed(step: Step) -> bool:
     return step.config.shutdown.armed and step.ledger.disarmed_at <= step.run.started
 
 
-def _mark(step: Step, crossing: Crossing) -> str:
+def _is_waived(step: Step, window: str, threshold: float) -> bool:
+    """The user has dismissed this crossing, or armed only after it."""
+    return step.dismissed(window, threshold) or (step.percent_at(step.ledger.armed, window) or 0) >= threshold
+
+
+def _mark(step: Step, window: str, source: str) -> str:
     """A guess that may not power off must not use up the window's one shutdown."""
-    guess = crossing.reading.source == "estimate" and not step.run.cloud
-    return f"{'estimated' if guess else 'shutdown'}|{crossing.window}"
+    guess = source == "estimate" and not step.run.cloud
+    return f"{'estimated' if guess else 'shutdown'}|{window}"
 
 
 def _overslept(plan: Plan, now: float, delay: float) -> bool:
@@ -183,7 +187,7 @@ def _overslept(plan: Plan, now: float, delay: float) -> bool:
 
 
 def _has_work(run: Presence) -> bool:
-    return run.busy or run.phase.name in ("confirming", "waiting", "held", "paused")
+    return run.busy or run.phase.name in m.UNFINISHED_PHASES
 
 
 def _sentence(reason: str) -> str:

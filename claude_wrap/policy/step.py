@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from claude_wrap.policy import model as m
-from claude_wrap.policy.ledger import ESTIMATES, Ledger, Moment, Reading, key
+from claude_wrap.policy.ledger import ESTIMATES, Ledger, Moment, Presence, Reading, key
 from claude_wrap.policy.run import Run
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Crossing(NamedTuple):
     threshold: float
 
     def __str__(self) -> str:
-        about = "about " if "estimate" in self.reading.source else ""
+        about = "about " if self.reading.source in ESTIMATES else ""
         return f"usage is {about}{self.reading.percent:g}% of the {m.NAMES[self.window]}"
 
 
@@ -58,6 +58,9 @@ class Step:
             for name, each in readings.items()
             if each.source not in ESTIMATES
         }
+
+    def other_runs(self) -> list[Presence]:
+        return [each for name, each in self.ledger.runs.items() if name != self.run.id]
 
     def percent_at(self, moment: Moment, window: str) -> float | None:
         """The usage at that moment, if it lay in the window that is running now."""

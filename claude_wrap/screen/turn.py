@@ -92,7 +92,7 @@ def _without_task_list(rows: list[str], wording: Wording) -> list[str]:
 
 
 def last_prompt(rows: list[str], wording: Wording) -> str:
-    """Its first row, cut to what the narrowest screen shows, so that a resize does not change it."""
+    """Its first two words, which fit the narrowest screen, so that a resize does not change them."""
     for row in reversed(rows):
         if row[:1].strip() and wording.patterns.first(normal(row), "local_command", "echo") == "echo":
             return " ".join(row.split()[1:3])[:20]

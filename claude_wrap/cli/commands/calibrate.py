@@ -10,7 +10,7 @@ from claude_wrap.config.layers import Settings
 from claude_wrap.errors import UserError
 from claude_wrap.host.sensor import BLOCK, Sensor
 from claude_wrap.host.store import Store
-from claude_wrap.policy.ledger import ESTIMATES, Reading, key
+from claude_wrap.policy.ledger import ESTIMATES, Reading
 from claude_wrap.screen.reset_times import find_reset
 
 LEAST_PERCENT = 5  # below it, the reading's rounding is a tenth of the result
@@ -32,7 +32,7 @@ def calibrate(options: Namespace) -> int:
     sensor = Sensor(store, paths.account())
     sensor.catch_up("", search_every=0, seconds=float("inf"))
     with store.ledger(write=False) as ledger:
-        reading = ledger.usage.get(key(paths.account(), "five_hour"))
+        reading = ledger.last_reading(paths.account(), "five_hour")
     if options.percent:
         reading = _typed_reading(options, sensor.block_start(reading, now), now)
     elif not reading or reading.source in ESTIMATES or reading.resets_at <= now:

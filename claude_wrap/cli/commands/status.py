@@ -16,7 +16,7 @@ from claude_wrap.drivers.engine import new_run
 from claude_wrap.host.sensor import Sensor
 from claude_wrap.host.store import Store
 from claude_wrap.policy import meter
-from claude_wrap.policy.ledger import key
+from claude_wrap.policy.ledger import ESTIMATES, key
 from claude_wrap.policy.model import WINDOWS, Phase
 from claude_wrap.policy.step import Step
 
@@ -70,8 +70,8 @@ def gather(settings: Settings, store: Store) -> Json:
     for each in ledger.runs.values():  # what a live run's flags have turned on counts too
         if each.account == run.account:
             view.config = config = Config(settings.values | config.guards() | each.guards)
-    last = ledger.usage.get(key(run.account, "five_hour"))
-    if not last or now - last.at > config.sensor.stale_seconds or "estimate" in last.source:
+    last = ledger.last_reading(run.account, "five_hour")
+    if not last or now - last.at > config.sensor.stale_seconds or last.source in ESTIMATES:
         for usage in Sensor(store, run.account).poll(config.sensor, last, "", 2, READ_SECONDS):
             with store.ledger() as view.ledger:
                 meter.note_usage(view, usage._replace(bars=meter.believable(usage.bars, now)))
@@ -141,7 +141,7 @@ def _figure(window: Json) -> str:
     return (
         "unknown"
         if window["percent"] is None
-        else f"{'~' * ('estimate' in window['source'])}{window['percent']:g}%"
+        else f"{'~' * (window['source'] in ESTIMATES)}{window['percent']:g}%"
     )
 
 
